@@ -1,0 +1,1 @@
+"""Column-wise cleaning. Each function returns values and the names of the rules they met."""

@@ -1,0 +1,91 @@
+"""Extension items to XML and back, driven by the table of fields."""
+
+import itertools
+
+import polars as pl
+
+from .._model.extensions import EXTENSIONS, EXTRA, Extension, Field
+from .._rows.batch import LIST_SEPARATOR, Batch
+from .markup import after, before, concatenated, element, escaped, text_of, unescaped
+
+
+def _attributes(fields: tuple[Field, ...], present: list[str]) -> list[pl.Expr]:
+    return [
+        pl.concat_str(pl.lit(f' {field.xml_name}="'), escaped(pl.col(field.name)), pl.lit('"'))
+        for field in fields
+        if field.name in present
+    ]
+
+
+def _field(prefix: str, field: Field, present: list[str]) -> pl.Expr:
+    tag, value = f"{prefix}:{field.xml_name}", pl.col(field.name)
+    if field.kind == "markup":
+        return value
+    if field.kind == "list":
+        return element(tag, escaped(value).str.replace_all(f"\\s*{LIST_SEPARATOR}\\s*", f"</{tag}><{tag}>"))
+    if attributes := _attributes(field.attributes, present):
+        return pl.concat_str(concatenated(f"<{tag}", *attributes, ">"), escaped(value), pl.lit(f"</{tag}>"))
+    return element(tag, escaped(value))
+
+
+def item_markup(extension: Extension, present: list[str]) -> pl.Expr:
+    if extension.attributes:
+        return concatenated(f"<{extension.element}", *_attributes(extension.attributes, present), "/>")
+    parts: list[pl.Expr | str] = []
+    for wrapper, fields in itertools.groupby(extension.fields, lambda field: field.wrapper):
+        inner = [_field(extension.prefix, field, present) for field in fields if field.name in present]
+        parts += [f"<{extension.prefix}:{wrapper}>", *inner, f"</{extension.prefix}:{wrapper}>"] if wrapper else inner
+    return concatenated(f"<{extension.element}>", *parts, f"</{extension.element}>")
+
+
+def joined_per_row(at: pl.Series, texts: pl.Series, height: int) -> pl.Series:
+    """The texts of each row as one; null for a row with none. One join and one split beat a group-by."""
+    starts = at.ne_missing(at.shift(1))
+    marked = pl.select(pl.concat_str(pl.when(starts).then(pl.lit("\0")), texts, ignore_nulls=True)).to_series()
+    whole = marked.str.join("").str.split("\0").explode().slice(1)
+    return whole if len(whole) == height else whole.clear(height).scatter(at.filter(starts), whole)
+
+
+def with_markup(batch: Batch) -> pl.DataFrame:
+    """The rows of a cleaned batch, with a column of XML for each kind of extension."""
+    columns = []
+    for extension in EXTENSIONS:
+        if (items := batch.items.get(extension.name)) is not None:
+            markup = items.select(item_markup(extension, items.columns)).to_series()
+            columns.append(joined_per_row(items["at"], markup, batch.rows.height).alias(extension.name))
+    return batch.rows.with_columns(columns) if columns else batch.rows
+
+
+def _read_attributes(tags: pl.Series, fields: tuple[Field, ...]) -> dict[str, pl.Series]:
+    return {
+        field.name: unescaped(before(after(tags, f' {field.xml_name}="'), '"'))
+        for field in fields
+        if tags.str.contains(f' {field.xml_name}="', literal=True).any()
+    }
+
+
+def _read_field(prefix: str, field: Field, markup: pl.Series) -> dict[str, pl.Series]:
+    tag = f"{prefix}:{field.xml_name}"
+    if field.attributes:
+        rest = after(markup, f"<{tag}")
+        return {field.name: unescaped(before(after(rest, ">"), "<"))} | _read_attributes(before(rest, ">"), field.attributes)
+    if field is EXTRA or field.kind not in ("list", "markup"):
+        return {field.name: text_of(markup, tag)}
+    every = markup.str.extract_all(f"(?s)<{tag}[ >].*?</{tag}>").list.join("")
+    if field.kind == "list":
+        every = unescaped(every.str.replace_all(r"\s+", " ").str.replace_many([f"<{tag}>", f"</{tag}>"], ["", LIST_SEPARATOR]))
+    return {field.name: every.str.strip_chars().replace("", None)}
+
+
+def read_items(extension: Extension, markup: pl.Series) -> pl.DataFrame:
+    """The items in plain markup, with `at` for the position of the text that each came from."""
+    opening = f"<{extension.element}" + ("" if extension.attributes else ">")
+    pieces = markup.str.split(opening).list.slice(1).to_frame("piece").with_row_index("at")
+    pieces = pieces.explode("piece").drop_nulls("piece")
+    columns = {"at": pieces["at"]}
+    if extension.attributes:
+        return pl.DataFrame(columns | _read_attributes(before(pieces["piece"], ">"), extension.attributes))
+    for field in extension.fields:
+        if pieces["piece"].str.contains(f"<{extension.prefix}:{field.xml_name}", literal=True).any():
+            columns |= _read_field(extension.prefix, field, pieces["piece"])
+    return pl.DataFrame(columns)

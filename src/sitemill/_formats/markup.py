@@ -1,0 +1,76 @@
+"""XML as text, column-wise. The helpers that read assume plain markup, which callers have made sure of."""
+
+import re
+from urllib.parse import quote, unquote
+
+import polars as pl
+
+DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
+FORMAT_VERSION = 1
+
+_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
+_TRANSLATION = str.maketrans(_ESCAPES)
+# Those with numbers are what WordPress, Django and Go write.
+ENTITIES = {entity: character for character, entity in _ESCAPES.items()} | {
+    "&#038;": "&",
+    "&#38;": "&",
+    "&#x26;": "&",
+    "&#039;": "'",
+    "&#39;": "'",
+    "&#x27;": "'",
+    "&#34;": '"',
+}
+_COMMENT = re.compile(r"<!-- sitemill ([^<>]*) -->")
+
+
+def escape(text: str) -> str:
+    return text.translate(_TRANSLATION)
+
+
+def escaped(values: pl.Expr) -> pl.Expr:
+    return values.str.replace_many(list(_ESCAPES), list(_ESCAPES.values()))
+
+
+def unescaped(values: pl.Series) -> pl.Series:
+    if not values.str.contains("&", literal=True).any():
+        return values
+    return values.str.replace_many(list(ENTITIES), list(ENTITIES.values()))
+
+
+def element(tag: str, content: pl.Expr, before: str = "") -> pl.Expr:
+    """Null where the content is."""
+    return pl.concat_str(pl.lit(f"{before}<{tag}>"), content, pl.lit(f"</{tag}>"))
+
+
+def concatenated(*parts: pl.Expr | str) -> pl.Expr:
+    """Null parts are left out."""
+    return pl.concat_str([pl.lit(part) if isinstance(part, str) else part for part in parts], ignore_nulls=True)
+
+
+def after(text: pl.Series, mark: str) -> pl.Series:
+    """What follows the first `mark`, up to the second. Splitting is several times faster than a capturing regex."""
+    return text.str.split_exact(mark, 1).struct[1]
+
+
+def before(text: pl.Series, mark: str) -> pl.Series:
+    return text.str.split_exact(mark, 0).struct[0]
+
+
+def text_of(markup: pl.Series, tag: str) -> pl.Series:
+    return unescaped(before(after(markup, f"<{tag}>"), "<"))
+
+
+def comment(**facts: object) -> str:
+    """One of the comments in which a set keeps its own state."""
+    text = " ".join(f"{name}={quote(str(value), safe='/:')}" for name, value in facts.items() if value not in (None, ""))
+    return f"<!-- sitemill {text.replace('--', '-%2D').replace('--', '-%2D')} -->\n"
+
+
+def read_comment(text: str) -> dict[str, str]:
+    """The facts in the first of our comments; empty if there is none."""
+    found = _COMMENT.search(text)
+    return {name: unquote(value) for name, value in re.findall(r"(\w+)=(\S*)", found[1])} if found else {}
+
+
+def marker(set_name: str, **facts: object) -> str:
+    return comment(set=set_name, version=FORMAT_VERSION, **facts)

@@ -1,0 +1,1 @@
+"""The one pipeline behind build, split and merge: spool, resolve, place, publish."""

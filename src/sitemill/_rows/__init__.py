@@ -1,0 +1,1 @@
+"""Rows in bulk: the batch schema, findings about rows, and storage on disk."""

@@ -1,0 +1,116 @@
+"""The schema of rows in flight.
+
+Every frame of rows has `source` (a number that `Findings` gave out), `line` and `loc`. Any other column is there only
+if the source has it, and every value is text:
+
+- `lastmod`, `changefreq`, `priority`, `extra`, `title`, `group`, `lang`: as on `Page`.
+- `section`: the value that `section_by` asked for.
+- `skip` and `detail`: the rule for which the source itself leaves the row out, and what it saw.
+- `canonical`: the page's canonical address, according to a crawler's export.
+
+Raw extensions travel beside the rows, one frame per kind, with `at` for the position of their row. Cleaning turns them
+into columns of XML named `alternates`, `images`, `videos` and `news`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import polars as pl
+
+BATCH_ROWS = 50_000
+TASK_BYTES = 2 << 20
+LIST_SEPARATOR = "\n"  # Between a video's tags.
+
+
+@dataclass
+class Batch:
+    rows: pl.DataFrame
+    items: dict[str, pl.DataFrame] = field(default_factory=dict)
+
+    def take(self, positions: pl.Series) -> "Batch":
+        """The rows at these positions, with their extensions."""
+        items = {}
+        if self.items:
+            moved = positions.clear(self.rows.height).scatter(positions, pl.int_range(len(positions), eager=True))
+            for name, frame in self.items.items():
+                kept = frame.with_columns(at=moved.gather(frame["at"])).drop_nulls("at")
+                items[name] = kept if kept["at"].is_sorted() else kept.sort("at", maintain_order=True)
+        return Batch(self.rows[positions], items)
+
+    def filter(self, mask: pl.Series) -> "Batch":
+        return self.take(mask.arg_true()) if self.items else Batch(self.rows.filter(mask))
+
+
+class Part(NamedTuple):
+    """A stretch of one input that can be parsed on its own."""
+
+    text: Any
+    source: int
+    line: int
+    context: Any = None
+
+
+class Task(NamedTuple):
+    """A source cuts its input in order, which is cheap. Calling a task does the costly parsing, on any thread."""
+
+    parse: Callable[[list[Part]], Batch]
+    parts: list[Part]
+    size: int = TASK_BYTES
+
+    def __call__(self) -> Batch:
+        return self.parse(self.parts)
+
+
+def ready(batch: Batch) -> Task:
+    return Task(lambda _: batch, [])
+
+
+def coalesced(tasks: Iterable[Task]) -> Iterator[Task]:
+    """Join small tasks of one kind, as every batch has a fixed cost that thousands of tiny files would multiply."""
+    held: Task | None = None
+    for task in tasks:
+        if held and held.parse == task.parse:
+            held.parts.extend(task.parts)
+            task = held._replace(size=held.size + task.size)
+        elif held:
+            yield held
+        held = task if task.size < TASK_BYTES else None
+        if not held:
+            yield task
+    if held:
+        yield held
+
+
+def placed(rows: pl.DataFrame, source: int, first_line: int) -> pl.DataFrame:
+    """Rows that stand one to a line."""
+    lines = pl.int_range(first_line, first_line + rows.height, dtype=pl.UInt32)
+    return rows.with_columns(source=pl.lit(source, pl.UInt32), line=lines)
+
+
+def joined(batches: list[Batch]) -> Batch:
+    """One batch, in the order of sources and lines."""
+    batches = [batch for batch in batches if batch.rows.height] or batches[:1]
+    if len(batches) == 1:
+        return batches[0]
+    items: dict[str, list[pl.DataFrame]] = {}
+    offset = 0
+    for batch in batches:
+        for name, frame in batch.items.items():
+            items.setdefault(name, []).append(frame.with_columns(pl.col("at") + offset))
+        offset += batch.rows.height
+    whole = Batch(stacked([batch.rows for batch in batches]), {name: stacked(parts) for name, parts in items.items()})
+    return whole.take(whole.rows.select(pl.arg_sort_by("source", "line", maintain_order=True)).to_series())
+
+
+def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Frames one below the other, whichever optional columns each has."""
+    return frames[0] if len(frames) == 1 else pl.concat(frames, how="diagonal_relaxed")
+
+
+def optional(rows: pl.DataFrame, name: str) -> pl.Expr:
+    return pl.col(name) if name in rows.columns else pl.lit(None, pl.String).alias(name)
+
+
+def has_values(rows: pl.DataFrame, name: str) -> bool:
+    return name in rows.columns and rows[name].null_count() < rows.height

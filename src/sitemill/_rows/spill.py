@@ -1,0 +1,134 @@
+"""Frames kept on disk, and the partitioned group-by-key that bounds every job's memory."""
+
+import io
+import tempfile
+import threading
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+import polars as pl
+
+from .._model.errors import OptionError, PublishError
+from .._model.limits import MEBIBYTE
+from .batch import stacked
+
+IN_MEMORY_BYTES = 48 * MEBIBYTE  # A job that shelves no more than this never touches the disk.
+GROUP_BYTES = 24 * MEBIBYTE  # What is partitioned, or grouped, at a time.
+HASH_PARTITIONS = 256
+
+
+class Ticket(NamedTuple):
+    place: int | bytes  # An offset in the file, or the data itself.
+    size: int
+
+
+class Shelf:
+    """An append-only file with no name, so that the system removes it however the process ends."""
+
+    def __init__(self, folder: str | None) -> None:
+        self._folder = folder
+        self._file: IO[bytes] | None = None
+        self._held = self._end = 0
+        self._lock = threading.Lock()
+        if folder is not None:
+            try:
+                self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+            except OSError as error:
+                raise OptionError(f"cannot use --spill-dir {folder}: {error.strerror}") from None
+
+    def put(self, frame: pl.DataFrame) -> Ticket:
+        buffer = io.BytesIO()
+        frame.write_ipc(buffer)
+        data = buffer.getvalue()
+        with self._lock:
+            if self._held + len(data) <= IN_MEMORY_BYTES:
+                self._held += len(data)
+                return Ticket(data, len(data))
+            try:
+                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
+                self._file.seek(self._end)
+                self._file.write(data)
+                self._file.flush()
+            except OSError as error:
+                where = self._folder or tempfile.gettempdir()
+                raise PublishError(f"cannot spill to {where}: {error.strerror}; see --spill-dir") from None
+            self._end += len(data)
+            return Ticket(self._end - len(data), len(data))
+
+    def get(self, ticket: Ticket) -> pl.DataFrame:
+        if isinstance(ticket.place, bytes):
+            return pl.read_ipc(ticket.place)
+        assert self._file is not None
+        with self._lock:
+            self._file.seek(ticket.place)
+            data = self._file.read(ticket.size)
+        return pl.read_ipc(data)
+
+    def gather(self, tickets: list[Ticket]) -> pl.DataFrame:
+        return stacked([self.get(ticket) for ticket in tickets])
+
+    def close(self) -> None:
+        if self._file:
+            try:
+                self._file.close()
+            except OSError:  # The last buffer of a full disk; the data is no longer wanted.
+                return
+
+
+class Buckets:
+    """Rows sorted into numbered buckets, each in the order of adding. Add from one thread, then read from any."""
+
+    def __init__(self, shelf: Shelf, bucket: pl.Expr) -> None:
+        self._shelf = shelf
+        self._bucket = bucket.alias("_bucket")
+        self._unsorted: list[Ticket] = []
+        self._unsorted_bytes = 0
+        self._sorted: dict[int, list[Ticket]] = defaultdict(list)
+        self._lock = threading.Lock()
+
+    def add(self, rows: pl.DataFrame | None) -> None:
+        if rows is not None and rows.height:
+            # Shelved at once: a few rows filtered out of a frame would keep all its text in memory.
+            self._unsorted.append(self._shelf.put(rows))
+            self._unsorted_bytes += self._unsorted[-1].size
+            if self._unsorted_bytes > GROUP_BYTES:
+                self._sort()
+
+    def _sort(self) -> None:
+        with self._lock:
+            if self._unsorted:
+                rows = self._shelf.gather(self._unsorted).with_columns(self._bucket)
+                for (number,), part in rows.partition_by("_bucket", as_dict=True, include_key=False).items():
+                    self._sorted[number].append(self._shelf.put(part))
+                self._unsorted, self._unsorted_bytes = [], 0
+
+    def get(self, number: int) -> pl.DataFrame | None:
+        self._sort()
+        return self._shelf.gather(self._sorted[number]) if number in self._sorted else None
+
+    def stream(self, number: int) -> Iterator[pl.DataFrame]:
+        """A bucket of any size, in pieces."""
+        self._sort()
+        return map(self._shelf.get, self._sorted.get(number, []))
+
+    def groups(self) -> list[list[Ticket]]:
+        """All the rows, as groups of whole buckets that are small enough to `gather`."""
+        if not self._sorted:
+            return [self._unsorted] if self._unsorted else []
+        self._sort()
+        groups: list[list[Ticket]] = []
+        room = 0
+        for number in sorted(self._sorted):
+            size = sum(ticket.size for ticket in self._sorted[number])
+            if size > room:
+                groups.append([])
+                room = GROUP_BYTES
+            groups[-1] += self._sorted[number]
+            room -= size
+        return groups
+
+
+def by_key(shelf: Shelf, key: str) -> Buckets:
+    """Buckets in which all the rows with one value of `key` lie together."""
+    return Buckets(shelf, pl.col(key).hash() % HASH_PARTITIONS)
