@@ -9,10 +9,10 @@ from typing import IO, AnyStr
 from isal import isal_zlib
 
 from .._model import limits
-from .._model.errors import OptionError, SourceError
+from .._model.errors import DamagedError, OptionError, SourceError
 from .._model.text import byte_size
 
-CHUNK_BYTES = 4 * limits.MEBIBYTE
+CHUNK_BYTES = 3 * limits.MEBIBYTE
 HEAD_BYTES = 64 * 1024
 GZIP_MAGIC = b"\x1f\x8b"
 GZIP_WINDOW = 31  # zlib's code for a gzip header and the largest window.
@@ -104,7 +104,7 @@ def _gunzip(chunks: Iterable[bytes]) -> Iterator[bytes]:
     if size:
         yield b"".join(gathered)
     if problem:
-        raise SourceError(problem)
+        raise DamagedError(problem)
 
 
 def unpack(data: bytes, most: int = limits.MAX_DOWNLOAD_BYTES) -> bytes:

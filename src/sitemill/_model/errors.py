@@ -22,6 +22,10 @@ class SourceError(SitemillError):
     """An input could not be read."""
 
 
+class DamagedError(SourceError):
+    """An input broke off. What came before the damage was read."""
+
+
 class PublishError(SitemillError):
     """The output could not be written."""
 

@@ -82,14 +82,49 @@ def coalesced(tasks: Iterable[Task]) -> Iterator[Task]:
         yield held
 
 
-def placed(rows: pl.DataFrame, source: int, first_line: int) -> pl.DataFrame:
-    """Rows that stand one to a line."""
-    lines = pl.int_range(first_line, first_line + rows.height, dtype=pl.UInt32)
-    return rows.with_columns(source=pl.lit(source, pl.UInt32), line=lines)
+def places(source: int, lines: range | list[int]) -> pl.DataFrame:
+    """The `source` and `line` columns."""
+    if isinstance(lines, range):
+        numbers = pl.int_range(lines.start, lines.stop, dtype=pl.UInt32, eager=True)
+    else:
+        numbers = pl.Series(lines, dtype=pl.UInt32)
+    return pl.DataFrame({"source": pl.repeat(source, len(lines), dtype=pl.UInt32, eager=True), "line": numbers})
 
 
-def joined(batches: list[Batch]) -> Batch:
-    """One batch, in the order of sources and lines."""
+def left_out(source: int, rule: str, texts: dict[int, str]) -> Batch:
+    """Rows that could not be read, by line."""
+    locs = pl.Series([text[:500] for text in texts.values()], dtype=pl.String)
+    return Batch(places(source, list(texts)).with_columns(loc=locs, skip=pl.lit(rule)))
+
+
+def as_text(data: list[bytes]) -> pl.Series:
+    """Bytes that are not UTF-8 become U+FFFD, which cleaning reports."""
+    try:
+        return pl.Series(data, dtype=pl.Binary).cast(pl.String)
+    except pl.exceptions.PolarsError:
+        return pl.Series([piece.decode(errors="replace") for piece in data])
+
+
+def split_parts(parts: list[Part], separator: str) -> pl.DataFrame:
+    """The `text` between separators, with the number of its `part`, and that part's `source` and first `line`."""
+    pieces = as_text([part.text for part in parts]).str.split(separator)
+    numbers = {"part": range(len(parts)), "source": [p.source for p in parts], "line": [p.line for p in parts]}
+    return pl.DataFrame(numbers, dict.fromkeys(numbers, pl.UInt32)).with_columns(text=pieces).explode("text")
+
+
+def since_part_start(count: pl.Expr) -> pl.Expr:
+    """A running count that starts again at each `part`."""
+    return count - pl.when(pl.col("part").ne_missing(pl.col("part").shift(1))).then(count).forward_fill()
+
+
+def numbered_lines(parts: list[Part]) -> pl.DataFrame:
+    """`source`, `line` and `text`."""
+    offset = since_part_start(pl.int_range(pl.len(), dtype=pl.UInt32))
+    return split_parts(parts, "\n").select("source", pl.col("line") + offset, "text")
+
+
+def joined(batches: list[Batch], order: tuple[str, ...] = ("source", "line")) -> Batch:
+    """One batch, sorted by these columns."""
     batches = [batch for batch in batches if batch.rows.height] or batches[:1]
     if len(batches) == 1:
         return batches[0]
@@ -100,7 +135,7 @@ def joined(batches: list[Batch]) -> Batch:
             items.setdefault(name, []).append(frame.with_columns(pl.col("at") + offset))
         offset += batch.rows.height
     whole = Batch(stacked([batch.rows for batch in batches]), {name: stacked(parts) for name, parts in items.items()})
-    return whole.take(whole.rows.select(pl.arg_sort_by("source", "line", maintain_order=True)).to_series())
+    return whole.take(whole.rows.select(pl.arg_sort_by(order, maintain_order=True)).to_series())
 
 
 def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:

@@ -1,1 +1,1 @@
-"""Sources: each turns one kind of input into batches of raw rows."""
+"""Where rows come from, a file per kind. Sources give raw text and positions; they clean nothing."""

@@ -1,0 +1,103 @@
+"""Records: Python objects, JSON Lines and a JSON array."""
+
+import codecs
+import copy
+import itertools
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import orjson
+import polars as pl
+
+from .._io.streams import within_limit
+from .._model.errors import DamagedError
+from .._rows.batch import BATCH_ROWS, Batch, Task, places, ready
+from .document import Document, Reading
+from .layout import Layout
+from .tables import from_records
+
+_NOT_READ = {
+    "lastmodfile": '"lastmodfile" is not read, as a file\'s time is not a page\'s date; give "lastmod".',
+    "expires": '"expires" is not written, as the sitemap protocol has no such element.',
+}
+
+
+def _batch(records: Sequence[Any], where: pl.DataFrame, reading: Reading) -> Batch:
+    table = from_records(records)
+    for name in _NOT_READ.keys() & table.names:
+        reading.note(_NOT_READ[name])
+    return Layout(table.names, reading.options, records=True).batch(table, where)
+
+
+def demand_columns(records: Sequence[Any], reading: Reading) -> None:
+    """Judge the first records as a table, so that a missing column is an error and not a million skipped rows."""
+    if records:
+        Layout(from_records(records[:1000]).names, reading.options)
+
+
+def object_tasks(objects: Iterable[Any], document: Document, reading: Reading) -> Iterator[Task]:
+    """The objects are read on the caller's thread, as they may belong to it."""
+    objects, line = _snapshots(iter(objects)), 1
+    while records := list(itertools.islice(objects, BATCH_ROWS)):
+        if line == 1:
+            demand_columns(records, reading)
+        yield ready(_batch(records, places(document.source, range(line, line + len(records))), reading))
+        line += len(records)
+
+
+def _snapshots(objects: Iterator[Any]) -> Iterator[Any]:
+    """A generator may fill one dict again and again."""
+    first, kept = [], []
+    for item in itertools.islice(objects, 2):
+        first.append(item)
+        kept.append(dict(item) if isinstance(item, dict) else copy.copy(item) if hasattr(item, "loc") else item)
+    reused = len(first) == 2 and first[0] is first[1]
+    return itertools.chain(kept, map(copy.copy, objects) if reused else objects)
+
+
+def json_lines(lines: pl.DataFrame, reading: Reading) -> list[Batch]:
+    texts = lines["text"].str.strip_chars(" \t,\ufeff").to_list()
+    try:
+        return [_batch(list(map(orjson.loads, texts)), lines.drop("text"), reading)]
+    except orjson.JSONDecodeError:
+        records = list(map(lenient_json, texts))
+    broken = pl.Series([record is None for record in records])
+    good = _batch([record for record in records if record is not None], lines.filter(~broken).drop("text"), reading)
+    bad = lines.filter(broken).select("source", "line", loc=pl.col("text").str.head(500), skip=pl.lit("row-malformed"))
+    return [good, Batch(bad)]
+
+
+def lenient_json(text: str | bytes) -> Any:
+    """Python's parser also takes NaN and lone surrogates, as Python itself writes them."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def array_tasks(chunks: Iterator[bytes], document: Document, reading: Reading) -> Iterator[Task]:
+    """A record's place in the array stands in for its line."""
+    return object_tasks(itertools.chain.from_iterable(_values(chunks)), document, reading)
+
+
+def _values(chunks: Iterator[bytes]) -> Iterator[list[Any]]:
+    """The values of an array, or of objects that stand back to back, without holding them all."""
+    decode, gap = json.JSONDecoder().raw_decode, re.compile(r"[\s,]*(?:\][\s,]*)?").match
+    text, count, first, last, opened = "", 0, "", "", False
+    for piece in codecs.iterdecode(chunks, "utf-8", "replace"):
+        text, values = within_limit(text) + piece, []
+        first, last = first or piece.lstrip()[:1], piece.rstrip()[-1:] or last
+        at = text.index("[") + 1 if first == "[" and not opened else 0
+        opened = bool(first)
+        while (at := gap(text, at).end()) < len(text):  # type: ignore[union-attr]
+            try:
+                value, at = decode(text, at)
+            except (ValueError, RecursionError):
+                break
+            values.append(value)
+        text, count = text[at:], count + len(values)
+        yield values
+    if text or first + last not in ("[]", "{}"):
+        raise DamagedError(f"its JSON is broken or cut off after record {count:,}")
