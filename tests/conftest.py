@@ -2,7 +2,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import serving
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("seeded")
 
 

@@ -88,7 +88,9 @@ class DateReader:
         return moment.isoformat() if re.search("%[HIXc]", self._format) else moment.date().isoformat()
 
     def _validate(self, column: Column) -> None:
-        column.reject("lastmod-placeholder", column.has(r"^(?:000[01]-|1970-01-01|1969-12-31|1899-12-3|(?:1900|1753|1601)-01-01)"))
+        column.reject(
+            "lastmod-placeholder", column.has(r"^(?:000[01]-|1970-01-01|1969-12-31|1899-12-3|(?:1900|1753|1601)-01-01)")
+        )
         day = column.values.str.head(10).str.to_date("%Y-%m-%d", strict=False)
         column.reject("lastmod-invalid", day.is_null() | (day.dt.year() < 1000) | ~column.has(_W3C))
         for naive in column.where(column.has(f"T{_CLOCK}$")):

@@ -61,7 +61,9 @@ class ItemCleaner:
                 column = self._clean_field(field, raw[field.name], invalid)
                 for rule, positions in column.rejected + column.noted:
                     if rule in RULES:
-                        found(rule, raw["at"].gather(positions), f"{field.xml_name}: " + raw[field.name].gather(positions))
+                        found(
+                            rule, raw["at"].gather(positions), f"{field.xml_name}: " + raw[field.name].gather(positions)
+                        )
                 values[field.name] = column.values
                 if column.rejected:
                     spoiled[f"spoiled {field.name}"] = column.reasons().is_not_null()
@@ -95,7 +97,12 @@ class ItemCleaner:
             return items
         if extension is IMAGES and items.height > limits.MAX_IMAGES:
             rank = _AT.eq(_AT.shift(limits.MAX_IMAGES)).fill_null(False)
-            items = drop("too-many-images", rank, "past the limit", quietly=_AT.eq(_AT.shift(limits.MAX_IMAGES + 1)).fill_null(False))
+            items = drop(
+                "too-many-images",
+                rank,
+                "past the limit",
+                quietly=_AT.eq(_AT.shift(limits.MAX_IMAGES + 1)).fill_null(False),
+            )
         elif extension is NEWS:
             items = drop("element-repeated", _AT.eq(_AT.shift(1)), "news:news")
         elif extension is VIDEOS:
@@ -148,7 +155,9 @@ class ItemCleaner:
         if column.rejected and field.name in _OTHER_SCHEMES:
             allowed = raw.str.contains(f"^(?:{_OTHER_SCHEMES[field.name]})://(?:[{LEGAL}]|%[0-9A-Fa-f]{{2}})+$")
             column.values = raw.zip_with(allowed.fill_null(False), column.values)
-            column.rejected = [(why, positions.filter(~allowed.gather(positions))) for why, positions in column.rejected]
+            column.rejected = [
+                (why, positions.filter(~allowed.gather(positions))) for why, positions in column.rejected
+            ]
         return column
 
 

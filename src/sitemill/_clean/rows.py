@@ -116,7 +116,9 @@ class Cleaner:
             column.reject("", rows["skip"].is_not_null())
         note_suspicious(column)
         kept = column.values.is_not_null()
-        self._tell(rows, "loc", [(rule, at.filter(kept.gather(at))) for rule, at in column.noted if self._findings.wants(rule)])
+        self._tell(
+            rows, "loc", [(rule, at.filter(kept.gather(at))) for rule, at in column.noted if self._findings.wants(rule)]
+        )
         return column, address, reasons
 
     def _clean_fields(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -161,7 +163,9 @@ class Cleaner:
         """Read the `unsettled` dates, now that their whole column has been seen."""
         lastmods = rows["lastmod"].clone()
         waiting = rows.select("source", "line", "unsettled").with_row_index("at").drop_nulls("unsettled")
-        for (source, dotted), part in waiting.group_by("source", pl.col("unsettled").str.contains(r"^\s*\d+\.").alias("dots")):
+        for (source, dotted), part in waiting.group_by(
+            "source", pl.col("unsettled").str.contains(r"^\s*\d+\.").alias("dots")
+        ):
             shown = self._orders[source] or ({DAY_FIRST} if dotted else set())
             column = self.dates.lastmods(part["unsettled"], next(iter(shown)) if len(shown) == 1 else None)
             marks = [(AMBIGUOUS if rule == DOTTED else rule, at) for rule, at in column.rejected + column.noted]

@@ -197,8 +197,10 @@ PATH = pl.col("field_0")
 def on_path(locs: pl.Series, change: pl.Expr) -> pl.Series:
     """Apply an expression of `PATH`, which is all that comes before the query."""
     parts = locs.str.splitn("?", 2).struct.unnest()
-    return parts.select(pl.concat_str(change, "field_1", separator="?", ignore_nulls=True)).to_series().zip_with(
-        locs.is_not_null(), locs
+    return (
+        parts.select(pl.concat_str(change, "field_1", separator="?", ignore_nulls=True))
+        .to_series()
+        .zip_with(locs.is_not_null(), locs)
     )
 
 
@@ -229,7 +231,22 @@ _SESSION = r"(?i)[?&;](?:phpsessid|jsessionid|aspsessionid\w*|session_?id|sessid
 
 def note_suspicious(column: Column) -> None:
     """Valid addresses that are unlikely to be canonical."""
-    hints = ["%25", "&amp;", "utm_", "clid=", "mc_", "srsltid", "_ga=", "sess", "Sess", "SESS", "sid=", "nid=", "CFT", "cft"]
+    hints = [
+        "%25",
+        "&amp;",
+        "utm_",
+        "clid=",
+        "mc_",
+        "srsltid",
+        "_ga=",
+        "sess",
+        "Sess",
+        "SESS",
+        "sid=",
+        "nid=",
+        "CFT",
+        "cft",
+    ]
     for part in column.where(column.values.str.contains_any(hints)):
         part.note("loc-double-encoded", part.has(r"%25[2-9A-Fa-f][0-9A-Fa-f]|&amp;"))
         part.note("loc-tracking-parameter", part.values.str.contains_any(_TRACKING))

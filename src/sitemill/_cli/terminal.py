@@ -31,7 +31,9 @@ def progress_bar() -> Iterator[Progress | None]:
             from rich import console, progress
 
             columns = (*progress.Progress.get_default_columns(), progress.TextColumn("{task.fields[count]}"))
-            bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False)
+            bar = progress.Progress(
+                *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
+            )
             bar.start()
         key = (stage, total is None)
         if key not in stages:

@@ -54,7 +54,9 @@ class Rss(_Feed):
 
 class MediaRss(Rss):
     carries = Rss.carries | {"videos"}
-    _namespaces = f'{Rss._namespaces} xmlns:media="http://search.yahoo.com/mrss/" xmlns:dcterms="http://purl.org/dc/terms/"'
+    _namespaces = (
+        f'{Rss._namespaces} xmlns:media="http://search.yahoo.com/mrss/" xmlns:dcterms="http://purl.org/dc/terms/"'
+    )
 
     def entries(self, rows: pl.DataFrame, *more: pl.Expr) -> pl.Series:
         markup = rows.with_columns(optional(rows, "videos"))["videos"]

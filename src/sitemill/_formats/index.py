@@ -69,6 +69,10 @@ def read_index(text: str) -> tuple[list[Child], dict[str, str]]:
             lastmod = re.search("<lastmod>(.*?)</lastmod>", entry)
             child = Child("", lastmod[1] if lastmod else None, facts["name"], facts.get("section", ""))
             child.number, child.urls = int(facts.get("number", 0)), int(facts.get("urls", 0))
-            child.sha256, child.first, child.rolling = facts.get("sha256", ""), facts.get("first", ""), "rolling" in facts
+            child.sha256, child.first, child.rolling = (
+                facts.get("sha256", ""),
+                facts.get("first", ""),
+                "rolling" in facts,
+            )
             children.append(child)
     return children, retired

@@ -68,12 +68,16 @@ def _read_field(prefix: str, field: Field, markup: pl.Series) -> dict[str, pl.Se
     tag = f"{prefix}:{field.xml_name}"
     if field.attributes:
         rest = after(markup, f"<{tag}")
-        return {field.name: unescaped(before(after(rest, ">"), "<"))} | _read_attributes(before(rest, ">"), field.attributes)
+        return {field.name: unescaped(before(after(rest, ">"), "<"))} | _read_attributes(
+            before(rest, ">"), field.attributes
+        )
     if field is EXTRA or field.kind not in ("list", "markup"):
         return {field.name: text_of(markup, tag)}
     every = markup.str.extract_all(f"(?s)<{tag}[ >].*?</{tag}>").list.join("")
     if field.kind == "list":
-        every = unescaped(every.str.replace_all(r"\s+", " ").str.replace_many([f"<{tag}>", f"</{tag}>"], ["", LIST_SEPARATOR]))
+        every = unescaped(
+            every.str.replace_all(r"\s+", " ").str.replace_many([f"<{tag}>", f"</{tag}>"], ["", LIST_SEPARATOR])
+        )
     return {field.name: every.str.strip_chars().replace("", None)}
 
 

@@ -62,7 +62,9 @@ def text_of(markup: pl.Series, tag: str) -> pl.Series:
 
 def comment(**facts: object) -> str:
     """One of the comments in which a set keeps its own state."""
-    text = " ".join(f"{name}={quote(str(value), safe='/:')}" for name, value in facts.items() if value not in (None, ""))
+    text = " ".join(
+        f"{name}={quote(str(value), safe='/:')}" for name, value in facts.items() if value not in (None, "")
+    )
     return f"<!-- sitemill {text.replace('--', '-%2D').replace('--', '-%2D')} -->\n"
 
 

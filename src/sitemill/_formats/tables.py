@@ -35,7 +35,9 @@ def nested(batch: Batch, sources: list[str]) -> pl.DataFrame:
             ]
             item = pl.col(extension.name)
             listed = items.select("at", pl.struct(fields).alias(extension.name)).group_by("at", maintain_order=True)
-            rows = rows.join(listed.agg(item.first() if extension is NEWS else item), on="at", how="left", maintain_order="left")
+            rows = rows.join(
+                listed.agg(item.first() if extension is NEWS else item), on="at", how="left", maintain_order="left"
+            )
     numbers = rows["source"].unique()
     names = pl.col("source").replace_strict(numbers, [sources[number] for number in numbers], return_dtype=pl.String)
     rows = rows.with_columns(sitemap=names)

@@ -210,7 +210,9 @@ class Client:
             target = yarl.URL(href, encoded=True).with_user(None)
             session = self._session(typed is not None)
             async with session.request(method, target, headers=sent, data=data, allow_redirects=False) as answer:
-                response = Response(href, answer.status, answer.headers, body, answer.headers.getall("X-Robots-Tag", []))
+                response = Response(
+                    href, answer.status, answer.headers, body, answer.headers.getall("X-Robots-Tag", [])
+                )
                 if html_only and "html" not in (response.content_type or "html"):
                     return response
                 size = 0 if cut else answer.content_length or 0

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from .http import Client
 
 ENGINE = "Googlebot"  # Its group if there is one, else the * group.
-_SITEMAP_LINE = re.compile(rb"(?im)(?:^|(?<=\r)|(?<=\xef\xbb\xbf))[ \t]*site-?map[ \t]*:[ \t]*([^\s#]+)[^\r\n]*(?:\r\n?|\n)?")
+_SITEMAP_LINE = re.compile(
+    rb"(?im)(?:^|(?<=\r)|(?<=\xef\xbb\xbf))[ \t]*site-?map[ \t]*:[ \t]*([^\s#]+)[^\r\n]*(?:\r\n?|\n)?"
+)
 
 
 class Robots:

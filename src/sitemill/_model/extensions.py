@@ -94,7 +94,14 @@ IMAGES = Extension(
     "image",
     "http://www.google.com/schemas/sitemap-image/1.1",
     Image,
-    (Field("loc", "url", True), Field("caption"), Field("geo_location"), Field("title"), Field("license", "url"), EXTRA),
+    (
+        Field("loc", "url", True),
+        Field("caption"),
+        Field("geo_location"),
+        Field("title"),
+        Field("license", "url"),
+        EXTRA,
+    ),
 )
 VIDEOS = Extension(
     "videos",

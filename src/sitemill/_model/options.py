@@ -97,7 +97,9 @@ class Options:
     index_name: str = _text("Set", "NAME", "The index's file name.", "sitemap.xml")
     adopt: bool = _flag("Set", "Take over another generator's files, keeping a backup.")
 
-    section_by: str | None = _text("Build", "COLUMN", 'Files per value of a column, or per first "segment" of the path.')
+    section_by: str | None = _text(
+        "Build", "COLUMN", 'Files per value of a column, or per first "segment" of the path.'
+    )
     by_host: bool = _flag("Build", "Write one set per host, each in a folder of that name.")
     news: bool = _flag("Build", "A news sitemap: only articles of the last two days. It may be empty.")
     also_index: tuple[str, ...] = _texts("Build", "URL", "List this outside sitemap in the index too.")

@@ -4,7 +4,9 @@ import re
 
 # Both patterns are also run column-wise, so they keep to syntax that Polars shares.
 USERINFO = r"//[^/?#\s]*@"
-SECRET_PARAMETER = r"(?i)([?&;](?:[\w-]*(?:password|passwd|pwd|token|secret|signature|credential)|sig|api_?key))=[^&;#\s]*"
+SECRET_PARAMETER = (
+    r"(?i)([?&;](?:[\w-]*(?:password|passwd|pwd|token|secret|signature|credential)|sig|api_?key))=[^&;#\s]*"
+)
 
 
 def redact(text: str) -> str:

@@ -14,7 +14,12 @@ def _image(loc: str) -> str:
 
 
 def _video(title: str = "Tea", media: str = "https://example.com/a.mp4", more: str = "") -> str:
-    tags = {"thumbnail_loc": "https://example.com/a.jpg", "title": title, "description": "Brewing", "content_loc": media}
+    tags = {
+        "thumbnail_loc": "https://example.com/a.jpg",
+        "title": title,
+        "description": "Brewing",
+        "content_loc": media,
+    }
     inner = "".join(f"<video:{tag}>{value}</video:{tag}>" for tag, value in tags.items() if value)
     return entry(more=f"<video:video>{inner}{more}</video:video>")
 

@@ -109,7 +109,12 @@ class _Parse:
         width, rows, numbers, broken, at = len(self.names), [], [], {}, 0
         while at < len(lines):
             start = at
-            reader = csv.reader(map(lines.__getitem__, range(at, len(lines))), delimiter=self.separator, skipinitialspace=True, strict=True)
+            reader = csv.reader(
+                map(lines.__getitem__, range(at, len(lines))),
+                delimiter=self.separator,
+                skipinitialspace=True,
+                strict=True,
+            )
             try:
                 for row in reader:
                     if not any(row[width:]):
@@ -123,7 +128,9 @@ class _Parse:
                     break
                 broken[part.line + at] = lines[at].rstrip()
                 at += 1
-        cells = pl.DataFrame(rows, dict.fromkeys(self.names, pl.String), orient="row").select(pl.all().replace("", None))
+        cells = pl.DataFrame(rows, dict.fromkeys(self.names, pl.String), orient="row").select(
+            pl.all().replace("", None)
+        )
         good = self._batch(cells, places(part.source, numbers))
         return joined([good, left_out(part.source, "row-malformed", broken)]), "".join(lines[at:]).encode()
 
@@ -136,7 +143,9 @@ def filled_rows(layout: Layout, cells: pl.DataFrame, where: pl.DataFrame) -> Bat
     first = cells.to_series()
     if first.null_count() or first.str.contains(r"^(?:[#\s]|$)").any():
         blank = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
-        comment = pl.first().str.starts_with("#") & ~pl.any_horizontal(pl.all().str.contains("^(?:https?://|/)").fill_null(False))
+        comment = pl.first().str.starts_with("#") & ~pl.any_horizontal(
+            pl.all().str.contains("^(?:https?://|/)").fill_null(False)
+        )
         if "loc" not in layout.fields:  # With a template, "#1" may be a value.
             comment = pl.first().str.starts_with("# ")
         kept = cells.select(~blank & ~comment.fill_null(False)).to_series()

@@ -56,7 +56,9 @@ def _pandas_tasks(frame: Any, document: Document, reading: Reading) -> Iterator[
             values = rows.iloc[:, names.index(name)]
             return values.array.to_pydatetime().tolist() if values.dtype.kind == "M" else values.tolist()
 
-        yield ready(layout.batch(Columns(names, column), places(document.source, range(start + 1, start + 1 + len(rows)))))
+        yield ready(
+            layout.batch(Columns(names, column), places(document.source, range(start + 1, start + 1 + len(rows))))
+        )
 
 
 def parquet_tasks(path: Path, document: Document, reading: Reading) -> Iterator[Task]:

@@ -15,7 +15,9 @@ ADDRESS = re.compile(r"(?i)\s*(?:https?://|/)")
 _HEADER_WITHIN = 20
 _LOOKS = {
     "loc": ADDRESS,
-    "lastmod": re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/.]\d\d?[-/.]\d{2,4}\b|(?:\w+,? )?\w+\.?[ -]\w+,?[ -]\d{4}\b|1\d{9}(?:\d{3})?$"),
+    "lastmod": re.compile(
+        r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/.]\d\d?[-/.]\d{2,4}\b|(?:\w+,? )?\w+\.?[ -]\w+,?[ -]\d{4}\b|1\d{9}(?:\d{3})?$"
+    ),
     "changefreq": re.compile(f"(?i)(?:{CHANGE_FREQUENCIES})$"),
     "priority": re.compile(r"(?:0[.,]\d+|1[.,]0+|[01])$"),
 }
@@ -36,8 +38,15 @@ def named_header(rows: Rows, options: Options) -> Header | None:
     for number, row in enumerate(rows[:_HEADER_WITHIN], 1):
         if row and ADDRESS.match(row[0]):
             break
-        has_rows_width = len(row) > 1 or not any(len(later) > 1 and wanted & set(map(simple, later)) for later in rows[number : number + 3])
-        if wanted & set(map(simple, row)) and has_rows_width and not any(map(ADDRESS.match, row)) and not row[0].startswith("# "):
+        has_rows_width = len(row) > 1 or not any(
+            len(later) > 1 and wanted & set(map(simple, later)) for later in rows[number : number + 3]
+        )
+        if (
+            wanted & set(map(simple, row))
+            and has_rows_width
+            and not any(map(ADDRESS.match, row))
+            and not row[0].startswith("# ")
+        ):
             return Header(distinct(row), number)
     return None
 

@@ -53,7 +53,10 @@ class ItemColumns:
         for name, attributes in self._links.items():
             hrefs = trimmed(text(name)).to_frame("href").with_row_index("at").drop_nulls()
             found[ALTERNATES.name].append(hrefs.with_columns(pl.lit(v).alias(k) for k, v in attributes.items()))
-        whole = {kind: stacked(parts).sort("at", maintain_order=True) if parts[1:] else parts[0] for kind, parts in found.items()}
+        whole = {
+            kind: stacked(parts).sort("at", maintain_order=True) if parts[1:] else parts[0]
+            for kind, parts in found.items()
+        }
         if (links := whole.get(ALTERNATES.name)) is not None:
             whole[ALTERNATES.name] = links.with_columns(optional(links, "rel").fill_null("alternate"))
         return {kind: frame for kind, frame in whole.items() if frame.height}
@@ -74,7 +77,9 @@ def _nested_items(extension: Extension, at: pl.Series, items: Table) -> pl.DataF
 
     if extension is VIDEOS and "price" in items.names:
         attributes = [f' {name}="' + value(f"price:{name}") + '"' for name in ("currency", "resolution", "type")]
-        frame = frame.with_columns(prices=concatenated("<video:price", *attributes, ">") + value("price") + "</video:price>")
+        frame = frame.with_columns(
+            prices=concatenated("<video:price", *attributes, ">") + value("price") + "</video:price>"
+        )
     if extension is VIDEOS and "id" in items.names:
         frame = frame.with_columns(ids='<video:id type="url">' + value("id") + "</video:id>")
     return frame

@@ -47,7 +47,9 @@ class Layout:
             by_simple.setdefault(simple(name), []).append(name)
         self._by_simple = by_simple
         named = named_columns(options)
-        self.fields = {field: [name] for field, wanted in named.items() if wanted and (name := self._find(wanted, records))}
+        self.fields = {
+            field: [name] for field, wanted in named.items() if wanted and (name := self._find(wanted, records))
+        }
         for field, usual in FIELDS.items():
             taken = self.fields.get("loc", [])
             found = [name for each in usual for name in by_simple.get(each, []) if name not in taken]
@@ -73,7 +75,9 @@ class Layout:
     def _find(self, wanted: str, optional: bool) -> str | None:
         found = [wanted] if wanted in self._names else self._by_simple.get(simple(wanted), [])
         if not found and not optional:
-            raise SourceError(f'there is no column "{wanted}" (it has {self._listed()}){suggestion(wanted, self._names)}')
+            raise SourceError(
+                f'there is no column "{wanted}" (it has {self._listed()}){suggestion(wanted, self._names)}'
+            )
         return found[0] if found else None
 
     def batch(self, table: Table, places: pl.DataFrame) -> Batch:
@@ -101,8 +105,13 @@ class Layout:
             made = self._template.fill(lambda name: text(self._template_columns[name]))
             rows = rows.with_columns(made["loc"])
             if has_values(made, "detail"):
-                lacking = {"skip": pl.when(made["detail"].is_not_null()).then(pl.lit("template-value-missing")), "detail": pl.lit(made["detail"])}
-                rows = rows.with_columns((pl.coalesce(name, value) if cells else value).alias(name) for name, value in lacking.items())
+                lacking = {
+                    "skip": pl.when(made["detail"].is_not_null()).then(pl.lit("template-value-missing")),
+                    "detail": pl.lit(made["detail"]),
+                }
+                rows = rows.with_columns(
+                    (pl.coalesce(name, value) if cells else value).alias(name) for name, value in lacking.items()
+                )
         else:
             rows = rows.with_columns(field("loc"))
         return Batch(rows, self._items.read(table, text))

@@ -16,7 +16,9 @@ def line_rows(lines: pl.DataFrame) -> pl.DataFrame:
     lines = lines.with_columns(_TEXT.str.strip_chars().str.strip_chars_start("\ufeff"))
     lines = lines.filter((_TEXT != "") & ~_TEXT.str.starts_with("#"))
     if lines["text"].str.contains(r" https?://").any():  # Line breaks were lost on the way through a clipboard.
-        lines = lines.with_columns(_TEXT.str.replace_all(r"[,;]? +(https?://)", "\n${1}").str.split("\n")).explode("text")
+        lines = lines.with_columns(_TEXT.str.replace_all(r"[,;]? +(https?://)", "\n${1}").str.split("\n")).explode(
+            "text"
+        )
     text = lines["text"].str.replace_many([" | ", " |", "| "], ["\t"] * 3, leftmost=True)
     unmarked = ~text.str.contains("\t", literal=True) & text.str.contains(r"[ |][0-9]{4}-")
     if unmarked.any():  # A bar or a space alone may be part of an address, so a date must follow.

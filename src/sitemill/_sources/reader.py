@@ -51,7 +51,9 @@ def inputs_of(source: Any) -> list[Any]:
 
 
 class Reader:
-    def __init__(self, reading: Reading, *, follow: bool = True, offline: bool = False, static_sites: bool = False) -> None:
+    def __init__(
+        self, reading: Reading, *, follow: bool = True, offline: bool = False, static_sites: bool = False
+    ) -> None:
         self.reading = reading
         self.documents: list[Document] = []
         self.inputs: list[str] = []
@@ -110,7 +112,9 @@ class Reader:
         from .frames import frame_tasks, is_frame
 
         if isinstance(source, dict) or not (is_frame(source) or hasattr(source, "__iter__")):
-            raise OptionError(f"a source is a path, a URL, a data frame or an iterable of pages, not {type(source).__name__}")
+            raise OptionError(
+                f"a source is a path, a URL, a data frame or an iterable of pages, not {type(source).__name__}"
+            )
         yield from (frame_tasks if is_frame(source) else object_tasks)(source, self._document("pages"), self.reading)
 
     @contextmanager
@@ -128,7 +132,11 @@ class Reader:
     def _path(self, path: Path) -> Iterator[Task]:
         if not os.path.isdir(path):
             if not os.path.exists(path):
-                hint = f"; for a site, write https://{path}" if re.fullmatch(r"[\w.-]+\.(?:com|org|net|io)", str(path)) else ""
+                hint = (
+                    f"; for a site, write https://{path}"
+                    if re.fullmatch(r"[\w.-]+\.(?:com|org|net|io)", str(path))
+                    else ""
+                )
                 raise SourceError(f"cannot read {redact(str(path))}: there is no such file{hint}")
             earlier = self._seen.get(path.resolve())
             if not (earlier and earlier.parent):
@@ -145,7 +153,9 @@ class Reader:
                 if file.resolve() not in self._seen:
                     yield from self._file(self._document(str(file), path=file), in_set=True)
             if self._follow and (unlisted := [file.name for file in others if file.resolve() not in self._seen]):
-                self.reading.note(f"No index lists {', '.join(unlisted[:5])}{' and more' if unlisted[5:] else ''}, so not read.")
+                self.reading.note(
+                    f"No index lists {', '.join(unlisted[:5])}{' and more' if unlisted[5:] else ''}, so not read."
+                )
 
     def _file(self, document: Document, in_set: bool = False) -> Iterator[Task]:
         assert document.path
@@ -167,7 +177,9 @@ class Reader:
             yield from self._parse(document, chunks, reading)
         yield from self._children(document)
 
-    def _parse(self, document: Document, chunks: Iterator[bytes], reading: Reading, most: int | None = None) -> Iterator[Task]:
+    def _parse(
+        self, document: Document, chunks: Iterator[bytes], reading: Reading, most: int | None = None
+    ) -> Iterator[Task]:
         self._stream = stream = Unpacked(chunks, most)
         yield from content_tasks(stream, document, reading)
         self._done, self._stream = self._done + stream.packed_bytes, None
@@ -188,7 +200,9 @@ class Reader:
         with self._failing(document):
             download = None if url.count("/") == 3 and url.endswith("/") else web.download(client, url, spill_dir)
             is_folder = not re.search(r"[.?][^/]*$", url)
-            if not download or (is_folder and download.result().content_type == "text/html" and not web.holds_sitemap(download.result())):
+            if not download or (
+                is_folder and download.result().content_type == "text/html" and not web.holds_sitemap(download.result())
+            ):
                 found, download = web.discover(client, url, spill_dir), None
                 self.documents.remove(document)
         if not document.failed and download:
@@ -235,10 +249,14 @@ class Reader:
             depth, above = depth + 1, above.parent
         if depth >= limits.MAX_INDEX_DEPTH or self._listed > limits.MAX_CHILDREN:
             with self._failing(index):
-                raise SourceError(f"indexes are nested over {limits.MAX_INDEX_DEPTH} deep or list over {limits.MAX_CHILDREN:,} files")
+                raise SourceError(
+                    f"indexes are nested over {limits.MAX_INDEX_DEPTH} deep or list over {limits.MAX_CHILDREN:,} files"
+                )
             return
         plan = locate(index, in_set)
-        remote = [] if self._offline else [place for _, place in plan if isinstance(place, str) and place not in self._seen]
+        remote = (
+            [] if self._offline else [place for _, place in plan if isinstance(place, str) and place not in self._seen]
+        )
         fetches = self._fetches(list(dict.fromkeys(remote)))
         waiting = set(remote)
         for listed, place in plan:
@@ -251,7 +269,9 @@ class Reader:
             elif self._repeats(place.resolve() if isinstance(place, Path) else place, child):
                 continue
             elif isinstance(place, Path):
-                yield from self._file(self._document(str(place), path=place, url=listed.loc, parent=index, listed=listed))
+                yield from self._file(
+                    self._document(str(place), path=place, url=listed.loc, parent=index, listed=listed)
+                )
             elif fetch:
                 yield from self._response(self._document(place, url=place, parent=index, listed=listed), fetch)
             elif self._offline:

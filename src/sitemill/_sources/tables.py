@@ -66,7 +66,9 @@ class Frame(Table):
 
 def _separate_addresses(cells: pl.Series) -> pl.Series:
     """Several addresses in one cell. A comma alone may be part of one, as in a CDN's resizing paths."""
-    marked = VALUE.str.replace_all(r"\s*[|\n]\s*", "\n").str.replace_all(r"[,;]\s*(https?://)|[,;]?\s+(https?://|/)", "\n${1}${2}")
+    marked = VALUE.str.replace_all(r"\s*[|\n]\s*", "\n").str.replace_all(
+        r"[,;]\s*(https?://)|[,;]?\s+(https?://|/)", "\n${1}${2}"
+    )
     return each(cells, marked.str.split("\n").list.filter(pl.element().str.strip_chars() != ""))
 
 
@@ -96,7 +98,9 @@ def from_records(records: Sequence[Any]) -> Table:
     if len(kinds) == 1 and dataclasses.is_dataclass(records[0]):
         fields = dataclasses.fields(records[0])
         columns = {field.name: list(map(attrgetter(field.name), records)) for field in fields}
-        used = [f.name for f in fields if f.default not in (None, ()) or columns[f.name].count(f.default) < len(records)]
+        used = [
+            f.name for f in fields if f.default not in (None, ()) or columns[f.name].count(f.default) < len(records)
+        ]
         return Columns(used, columns.__getitem__)
     dicts = records if kinds == {dict} else [_as_dict(record) for record in records]
     keys = set().union(*dicts)

@@ -13,7 +13,14 @@ from .._model.errors import SourceError
 from .._model.limits import MEBIBYTE
 from .xml_scanner import SITEMAP_TAG
 
-USUAL_PATHS = ("sitemap.xml", "sitemap_index.xml", "sitemap-index.xml", "wp-sitemap.xml", "sitemap.xml.gz", "sitemap.txt")
+USUAL_PATHS = (
+    "sitemap.xml",
+    "sitemap_index.xml",
+    "sitemap-index.xml",
+    "wp-sitemap.xml",
+    "sitemap.xml.gz",
+    "sitemap.txt",
+)
 
 
 def download(client: Client, url: str, spill_dir: str | None) -> Future[Response]:

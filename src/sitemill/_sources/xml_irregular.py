@@ -54,7 +54,9 @@ class Collector:
     def read(self, text: str, source: int, line: int, context: Context, order: int = 0) -> None:
         self._source, self._order, self._context = source, order, context
         if "\ufffd" in text:
-            self._found("xml-control-character", line + text.count("\n", 0, text.index("\ufffd")), "bytes that are not UTF-8")
+            self._found(
+                "xml-control-character", line + text.count("\n", 0, text.index("\ufffd")), "bytes that are not UTF-8"
+            )
         for piece in Repairer(context, self.tags, self._found).pieces(text, line):
             self._line = piece.line - 1
             if isinstance(piece, Stray):
@@ -73,14 +75,21 @@ class Collector:
         is_line = rows["text"].is_not_null()
         lines = line_rows(rows.filter(is_line).select("within", "order", "source", "line", "text"))
         whole = joined([Batch(rows.drop("text"), items).filter(~is_line), Batch(lines)], ("within",))
-        return Batch(whole.rows.drop("within").with_columns(*([] if "loc" in whole.rows else [pl.lit(None, pl.String).alias("loc")])), whole.items)
+        return Batch(
+            whole.rows.drop("within").with_columns(
+                *([] if "loc" in whole.rows else [pl.lit(None, pl.String).alias("loc")])
+            ),
+            whole.items,
+        )
 
     def _found(self, rule: str, line: int, value: str) -> None:
         self._reading.run.findings.add(rule, self._source, line, value)
 
     def _about(self, rule: str, element: Element, shown: str = "") -> None:
         name = split_tag(str(element.tag))[1]
-        self._found(rule, self._line_of(element), shown or (f"<{element.prefix}:{name}>" if element.prefix else f"<{name}>"))
+        self._found(
+            rule, self._line_of(element), shown or (f"<{element.prefix}:{name}>" if element.prefix else f"<{name}>")
+        )
 
     def _line_of(self, element: Element) -> int:
         return self._line + (element.sourceline or 1)
@@ -93,7 +102,9 @@ class Collector:
         if not text.strip(" \t\n\ufeff"):
             return
         start = len(text) - len(text.lstrip())
-        self._found("xml-stray-content", stray.line + text.count("\n", 0, start), " ".join(text[start : start + 200].split()))
+        self._found(
+            "xml-stray-content", stray.line + text.count("\n", 0, start), " ".join(text[start : start + 200].split())
+        )
         # A line that touches a tag may be the rest of something cut, so it is never taken for an address.
         text = re.sub(r"<[^<>]*>?|>", lambda found: "\0" + "\n\0" * found[0].count("\n"), text)
         for number, line in enumerate(text.split("\n"), stray.line):

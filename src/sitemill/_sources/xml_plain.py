@@ -62,7 +62,11 @@ def _without_cdata(texts: pl.Series) -> pl.Series:
     pieces = texts.str.split("<![CDATA[").to_frame("text").with_row_index().explode("text")
     halves = pl.col("text").str.splitn("]]>", 2).struct
     inside = pl.col("index") == pl.col("index").shift(1)
-    plain = pl.when(inside).then(pl.coalesce(escaped(halves[0]) + halves[1], "<![CDATA[" + pl.col("text"))).otherwise("text")
+    plain = (
+        pl.when(inside)
+        .then(pl.coalesce(escaped(halves[0]) + halves[1], "<![CDATA[" + pl.col("text")))
+        .otherwise("text")
+    )
     return pieces.select("index", text=plain).group_by("index", maintain_order=True).agg("text")["text"].list.join("")
 
 
@@ -78,7 +82,9 @@ class ParseUrlset:
         tails = (~closed).arg_true()
         loud = tails.filter(~pieces["text"].gather(tails).str.contains(rf"\A{_BETWEEN}\z"))
         written = pieces["text"]
-        extensions = tuple(e for e in self.context.usual_extensions if written.str.contains(f"<{e.element}", literal=True).any())
+        extensions = tuple(
+            e for e in self.context.usual_extensions if written.str.contains(f"<{e.element}", literal=True).any()
+        )
         column = Column(written)
         plain = column.has(_grammar(extensions, ordered=True)) & closed
         irregular = (~plain & closed).scatter(loud, True)
@@ -144,7 +150,9 @@ class ParseUrlset:
         # Neighbours are read together, as an unknown extension may have a url element of its own.
         run = (pl.col("order") - pl.int_range(pl.len())).alias("run")
         text = pl.when("closed").then(pl.col("text") + END).otherwise("text")
-        stretches = pieces.group_by("part", run, maintain_order=True).agg(text.str.join("").alias("text"), pl.first("source", "line", "order"))
+        stretches = pieces.group_by("part", run, maintain_order=True).agg(
+            text.str.join("").alias("text"), pl.first("source", "line", "order")
+        )
         for stretch, source, line, order in stretches.select("text", "source", "line", "order").iter_rows():
             collector.read(stretch, source, line, self.context, order)
         return collector.batch()

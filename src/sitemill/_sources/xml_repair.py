@@ -18,12 +18,19 @@ UNDECLARED = "urn:undeclared"
 DAMAGE = "\x7f"  # Stands in for a character that XML forbids, so that an address with one is not taken for whole.
 
 _FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_AMPERSAND = re.compile(r"<!\[CDATA\[[^<]*?\]\]>|<!--[^<]*?-->|&(?!(?:amp|lt|gt|quot|apos);)(?:#([0-9]{1,8});|#x([0-9a-fA-F]{1,6});|(\w{2,32};))?")
+_AMPERSAND = re.compile(
+    r"<!\[CDATA\[[^<]*?\]\]>|<!--[^<]*?-->|&(?!(?:amp|lt|gt|quot|apos);)(?:#([0-9]{1,8});|#x([0-9a-fA-F]{1,6});|(\w{2,32};))?"
+)
 _NAME = r"[A-Za-z_][\w.:-]*"
-_STRAY_BRACKET = re.compile(rf"""<(?!/{_NAME}\s*>|{_NAME}(?:\s+{_NAME}\s*=\s*(?:"[^"<]*"|'[^'<]*'))*\s*/?>|!\[CDATA\[|!--)""")
+_STRAY_BRACKET = re.compile(
+    rf"""<(?!/{_NAME}\s*>|{_NAME}(?:\s+{_NAME}\s*=\s*(?:"[^"<]*"|'[^'<]*'))*\s*/?>|!\[CDATA\[|!--)"""
+)
 _CHILDREN = re.compile(
     "|".join(
-        [rf"<{tag}>(?:[^<]|<!\[CDATA\[)*+</{tag}>" for tag in (*CORE_FIELDS, "link", "guid", "pubDate", "updated", "title")]
+        [
+            rf"<{tag}>(?:[^<]|<!\[CDATA\[)*+</{tag}>"
+            for tag in (*CORE_FIELDS, "link", "guid", "pubDate", "updated", "title")
+        ]
         + [r"<(?:xhtml:)?link\s[^<>]*/>"]
         + [rf"<{e.element}>(?:(?!</?{e.element}>).)*+</{e.element}>" for e in EXTENSIONS if e.fields]
     ),

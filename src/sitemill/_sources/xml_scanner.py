@@ -26,7 +26,9 @@ _TOKENS = (
 _TOKEN = re.compile(_TOKENS.replace("END", r"\Z").encode())
 _ROOT = re.compile(rb"<(/?)(urlset|sitemapindex|rss|feed|rdf:RDF|sitemap)[\s/>]")
 _PREFIXED = re.compile(rb"<([A-Za-z_][\w.-]*):(?:urlset|sitemapindex|url|sitemap|feed)[\s/>]")
-_DECLARATION = re.compile(rb"""<\?xml\s+version\s*=\s*(["'])1\.\d+\1(?:\s+encoding\s*=\s*(["'])[\w.-]+\2)?(?:\s+standalone\s*=\s*(["'])(?:yes|no)\3)?\s*\?>""")
+_DECLARATION = re.compile(
+    rb"""<\?xml\s+version\s*=\s*(["'])1\.\d+\1(?:\s+encoding\s*=\s*(["'])[\w.-]+\2)?(?:\s+standalone\s*=\s*(["'])(?:yes|no)\3)?\s*\?>"""
+)
 _WELL_FORMED_TAG = re.compile(rb"""<[\w:]+(?:\s+[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']*'))*\s*/?>""")
 _ENTRY_START = re.compile(rb"<(url|sitemap|item|entry)(?:[\s>]|\Z)")
 _COMMENT_OR_SPACE = re.compile(rb"(?:\s|\xef\xbb\xbf|<!--[^<]*?-->)*+")
@@ -162,7 +164,9 @@ class Scanner:
         elif not _DECLARATION.fullmatch(token):
             self._found("xml-malformed", token)
         elif not self._started and before and _COMMENT_OR_SPACE.fullmatch(before):
-            self._found("xml-stray-content" if b"<" in before else "xml-leading-whitespace", "before the XML declaration")
+            self._found(
+                "xml-stray-content" if b"<" in before else "xml-leading-whitespace", "before the XML declaration"
+            )
         elif self._context.root:
             self._found("xml-malformed", token)
 
@@ -183,7 +187,9 @@ class Scanner:
         attributes = attributes_of(token.decode(errors="replace"))
         prefixed = {key[6:]: value for key, value in attributes.items() if re.fullmatch(r"xmlns:[A-Za-z_][\w.-]*", key)}
         if name != "feed":
-            own = [prefixed[p.decode()] for p in self._prefixes if p.decode() in prefixed] or [attributes.get("xmlns", "")]
+            own = [prefixed[p.decode()] for p in self._prefixes if p.decode() in prefixed] or [
+                attributes.get("xmlns", "")
+            ]
             wrong = [uri for uri in prefixed.values() if uri != meant_namespace(uri) != SITEMAP_NAMESPACE]
             for uri in wrong + ([] if SITEMAP_NAMESPACE in own else own[:1]):
                 self._found("namespace-wrong", uri or f"<{name}> has none")
@@ -193,7 +199,9 @@ class Scanner:
                 elif not key.startswith("xmlns") and not key.endswith("chemaLocation"):
                     self._found("element-unknown", f'attribute "{key}"')
             self._document.may_be_empty |= NEWS.namespace in prefixed.values()
-        usable = {prefix: meant_namespace(uri) for prefix, uri in prefixed.items() if re.fullmatch(r"[\w:/.#-]+", uri.strip())}
+        usable = {
+            prefix: meant_namespace(uri) for prefix, uri in prefixed.items() if re.fullmatch(r"[\w:/.#-]+", uri.strip())
+        }
         self._context = Context("" if token.endswith(b"/>") else name, tuple(usable.items()))
 
     def _finish(self) -> Iterator[Task]:
