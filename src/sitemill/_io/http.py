@@ -94,7 +94,7 @@ def _parse(url: str) -> ada_url.URL:
 
 
 def _parse_header(line: str) -> tuple[str, str]:
-    if not re.fullmatch(r"[\w-]+:[^\x00-\x1f\x7f]*", line):
+    if not re.fullmatch(r"(?a)[\w-]+:[^\x00-\x1f\x7f]*", line):
         raise OptionError('--header takes "Name: value" on one line')
     name, _, value = line.partition(":")
     return name.title(), value.strip()
