@@ -38,8 +38,6 @@ def content_tasks(stream: Unpacked, document: Document, reading: Reading) -> Ite
 
 
 def _binary_tasks(stream: Unpacked, document: Document, reading: Reading) -> Iterator[Task]:
-    from . import frames, sql
-
     with tempfile.TemporaryDirectory(prefix="sitemill-", dir=reading.options.spill_dir) as folder:
         path = document.path
         if not path or stream.layers or not path.is_file():
@@ -47,8 +45,12 @@ def _binary_tasks(stream: Unpacked, document: Document, reading: Reading) -> Ite
             with path.open("wb") as file:
                 file.writelines(stream)
         if stream.head.startswith(SQLITE_MAGIC):
-            yield from sql.sql_tasks(path, document, reading)
+            from .sql import sql_tasks
+
+            yield from sql_tasks(path, document, reading)
         else:
+            from . import frames
+
             read = frames.parquet_tasks if stream.head.startswith(b"PAR1") else frames.workbook_tasks
             yield from read(path, document, reading)
 

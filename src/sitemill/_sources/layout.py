@@ -13,6 +13,7 @@ from .tables import Table
 from .template import Template
 
 BY_SEGMENT = "segment"
+FEED_FORMATS = ("rss", "atom", "mrss")
 
 
 def named_columns(options: Options) -> dict[str, str]:
@@ -57,6 +58,8 @@ class Layout:
                 found = [name for name in found if simple(name) in ("loc", "url", "address", "path")] or found[:1]
             if found and field not in named and not (field == "loc" and self._template):
                 self.fields[field] = found if records else found[:1]
+        if options.format not in FEED_FORMATS and "title" not in named:  # Most tables have one, and only feeds use it.
+            self.fields.pop("title", None)
         if "group" not in self.fields or ("lang" not in self.fields and not records):
             self.fields.pop("group", None)
             self.fields.pop("lang", None)

@@ -19,6 +19,8 @@ _SPACE = r"[ \t\n]*"
 _ENTITY = "|".join(ENTITIES)
 _NEVER = r"<>&\x00-\x08\x0b-\x1f\x{fffd}-\x{ffff}"
 _TEXT = f"(?:[^{_NEVER}]|{_ENTITY})*"
+# An address that will be left out is not plain, so that its finding has an exact line.
+_LOC = rf"{_SPACE}(?:[^{_NEVER}\s\x7f-\x9f]|{_ENTITY})(?:[^{_NEVER}\t\n\x7f-\x9f]|{_ENTITY})*{_SPACE}"
 _QUOTED = rf'"(?:[^{_NEVER}"\t\n]|{_ENTITY})*"'
 _BETWEEN = r"(?:[ \t\n]|<!--(?:[^<\-\x00-\x08\x0b-\x1f]|-[^<\-\x00-\x08\x0b-\x1f])*-->)*"
 _REFERENCE = r"&[A-Za-z][A-Za-z0-9]*;|&#"
@@ -48,7 +50,7 @@ def _item(extension: Extension) -> str:
 
 @lru_cache
 def _grammar(extensions: tuple[Extension, ...], ordered: bool) -> str:
-    core = [_element(name, "[A-Za-z]*" if name == "changefreq" else _TEXT) for name in CORE_FIELDS]
+    core = [_element(name, {"loc": _LOC, "changefreq": "[A-Za-z]*"}.get(name, _TEXT)) for name in CORE_FIELDS]
     items = [_item(extension) for extension in extensions]
     if ordered:
         body = core[0] + "".join(f"(?:{part})?" for part in core[1:]) + (f"(?:{'|'.join(items)})*" if items else "")
