@@ -5,7 +5,7 @@ import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import polars as pl
 
@@ -84,7 +84,7 @@ class Buckets:
         self._bucket = bucket.alias("_bucket")
         self._unsorted: list[Ticket] = []
         self._unsorted_bytes = 0
-        self._sorted: dict[int, list[Ticket]] = defaultdict(list)
+        self._sorted: dict[Any, list[Ticket]] = defaultdict(list)
         self._lock = threading.Lock()
 
     def add(self, rows: pl.DataFrame | None) -> None:
@@ -103,11 +103,16 @@ class Buckets:
                     self._sorted[number].append(self._shelf.put(part))
                 self._unsorted, self._unsorted_bytes = [], 0
 
-    def get(self, number: int) -> pl.DataFrame | None:
+    def numbers(self) -> list[Any]:
+        """Of the buckets that hold rows."""
+        self._sort()
+        return sorted(self._sorted)
+
+    def get(self, number: int | str) -> pl.DataFrame | None:
         self._sort()
         return self._shelf.gather(self._sorted[number]) if number in self._sorted else None
 
-    def stream(self, number: int) -> Iterator[pl.DataFrame]:
+    def stream(self, number: int | str) -> Iterator[pl.DataFrame]:
         """A bucket of any size, in pieces."""
         self._sort()
         return map(self._shelf.get, self._sorted.get(number, []))
