@@ -47,9 +47,9 @@ def sniff(head: str, name: str, options: Options) -> Dialect | None:
             continue
         header = guessed_header(rows, options)
         numbered = header and "loc" not in header.names
-        if not numbered and len(rows[0]) > 1 and not any(map(ADDRESS.match, rows[0])) and rows[1:] and len(rows[1]) > 1:
-            if not (header and any(re.search(r"\d{4}", cell) for cell in rows[0])):
-                return Dialect(separator, Header(distinct(rows[0]), all_rows.index(rows[0]) + 1))
+        is_data = any(map(ADDRESS.match, rows[0])) or (header and any(re.search(r"\d{4}", cell) for cell in rows[0]))
+        if not numbered and not is_data and len(rows[0]) > 1 and rows[1:] and len(rows[1]) > 1:
+            return Dialect(separator, Header(distinct(rows[0]), all_rows.index(rows[0]) + 1))
         if header and separator != "|" and (numbered or _surely_columns(header.names, separator, lines)):
             return Dialect(separator, header) if separator != "\t" or header.names not in _LINE_FORMS else None
         if header and separator in ",;" and len(wide) == len(rows) and ".csv" in name.lower():

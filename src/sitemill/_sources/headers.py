@@ -16,7 +16,8 @@ _HEADER_WITHIN = 20
 _LOOKS = {
     "loc": ADDRESS,
     "lastmod": re.compile(
-        r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/.]\d\d?[-/.]\d{2,4}\b|(?:\w+,? )?\w+\.?[ -]\w+,?[ -]\d{4}\b|1\d{9}(?:\d{3})?$"
+        r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/.]\d\d?[-/.]\d{2,4}\b"
+        r"|(?:\w+,? )?\w+\.?[ -]\w+,?[ -]\d{4}\b|1\d{9}(?:\d{3})?$"
     ),
     "changefreq": re.compile(f"(?i)(?:{CHANGE_FREQUENCIES})$"),
     "priority": re.compile(r"(?:0[.,]\d+|1[.,]0+|[01])$"),

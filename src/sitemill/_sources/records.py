@@ -39,7 +39,7 @@ def demand_columns(records: Sequence[Any], reading: Reading) -> None:
 
 def object_tasks(objects: Iterable[Any], document: Document, reading: Reading) -> Iterator[Task]:
     """The objects are read on the caller's thread, as they may belong to it."""
-    objects, line = _snapshots(iter(objects)), 1
+    objects, line = snapshots(iter(objects)), 1
     while records := list(itertools.islice(objects, BATCH_ROWS)):
         if line == 1:
             demand_columns(records, reading)
@@ -47,7 +47,7 @@ def object_tasks(objects: Iterable[Any], document: Document, reading: Reading) -
         line += len(records)
 
 
-def _snapshots(objects: Iterator[Any]) -> Iterator[Any]:
+def snapshots(objects: Iterator[Any]) -> Iterator[Any]:
     """A generator may fill one dict again and again."""
     first, kept = [], []
     for item in itertools.islice(objects, 2):

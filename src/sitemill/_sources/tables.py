@@ -102,13 +102,13 @@ def from_records(records: Sequence[Any]) -> Table:
             f.name for f in fields if f.default not in (None, ()) or columns[f.name].count(f.default) < len(records)
         ]
         return Columns(used, columns.__getitem__)
-    dicts = records if kinds == {dict} else [_as_dict(record) for record in records]
+    dicts = records if kinds == {dict} else [as_dict(record) for record in records]
     keys = set().union(*dicts)
     names = sorted(key for key in keys if isinstance(key, str))
     return Columns(names, lambda name: list(map(dict.get, dicts, itertools.repeat(name))))
 
 
-def _as_dict(record: Any) -> dict[str, Any]:
+def as_dict(record: Any) -> dict[str, Any]:
     if isinstance(record, dict):
         return record
     if dataclasses.is_dataclass(record):
@@ -129,7 +129,7 @@ def _python_items(cells: Sequence[Any]) -> tuple[pl.Series, Table]:
     items = list(itertools.chain.from_iterable(lists))
     table = from_records(items)
     if "publication" in table.names:
-        table = from_records([_as_dict(_as_dict(item).get("publication") or {}) | _as_dict(item) for item in items])
+        table = from_records([as_dict(as_dict(item).get("publication") or {}) | as_dict(item) for item in items])
     return at, table
 
 

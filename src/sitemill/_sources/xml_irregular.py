@@ -22,6 +22,7 @@ Values = dict[str, str | int | None]
 _BY_NAMESPACE = {extension.namespace: extension for extension in EXTENSIONS}
 _FIELDS = {e.name: {f.xml_name: (rank, f) for rank, f in enumerate(e.fields) if f is not EXTRA} for e in EXTENSIONS}
 _PLACES = ("order", "source", "line", "at")
+_MARKUP = r"<(?!br\b)\w[^<>]*(?<!/)>[^<>]*|(?:\A|(?<=>))[^<>]*</[^<>]*>?|<[^<>]*>?|>"
 _ADDRESS_LINE = re.compile(r"(?i)\s*(?:https?://[^\0]+|/\S*(?:\s*[|\t][^\0]*)?\s*)")
 
 
@@ -105,8 +106,10 @@ class Collector:
         self._found(
             "xml-stray-content", stray.line + text.count("\n", 0, start), " ".join(text[start : start + 200].split())
         )
-        # A line that touches a tag may be the rest of something cut, so it is never taken for an address.
-        text = re.sub(r"<[^<>]*>?|>", lambda found: "\0" + "\n\0" * found[0].count("\n"), text)
+        if self._context.root == "sitemapindex":
+            return
+        # Text that touches a tag, or is an element's content, may be an image's address or the rest of something cut.
+        text = re.sub(_MARKUP, lambda found: "\0" + "\n\0" * found[0].count("\n"), text)
         for number, line in enumerate(text.split("\n"), stray.line):
             if "\0" not in line and _ADDRESS_LINE.fullmatch(line):
                 self._add(number, {"text": line})
@@ -119,7 +122,9 @@ class Collector:
         if self._context.root and self._context.root != {"url": "urlset", "sitemap": "sitemapindex"}.get(kind):
             self._about("xml-root-missing", element)
         if kind == "loc":
-            if not len(element) and not entry.text:
+            if self._context.root == "sitemapindex":
+                self.children.append(Listed((element.text or "").strip(), None, self._line_of(element)))
+            elif not len(element) and not entry.text:
                 self._add(self._line_of(element), {"loc": (element.text or "").strip()})
             else:
                 self._add(self._line_of(element), {"loc": " ".join(entry.text[:500].split()), "skip": "row-malformed"})

@@ -65,7 +65,7 @@ class Repairer:
         at, opened = 0, ""
         for edge in self._edge.finditer(text):
             closes = bool(edge[1]) and edge[2] == opened
-            if edge[2] and not edge[1] and opened in ("", edge[2], *self._tags[:2]):
+            if edge[2] and not edge[1] and (not opened or edge[2].lower() in (opened.lower(), *self._tags[:2])):
                 before = text[at : edge.start()]
                 yield self._entry(before, opened, line, closed=False) if opened else Stray(line, before)
                 line, at, opened = line + before.count("\n"), edge.start(), edge[2]

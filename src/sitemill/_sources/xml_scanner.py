@@ -238,7 +238,7 @@ class Scanner:
         self._has_children = False
 
     def _task(self, part: Part) -> Task:
-        if not self._has_children:
+        if not self._has_children and self._context.root != "sitemapindex":
             parse = _ParseFeed if self._context.root == "feed" else ParseUrlset
             return Task(parse(self._reading, self._context), [part], len(part.text))
         from .xml_irregular import Collector
