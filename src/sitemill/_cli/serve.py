@@ -14,6 +14,6 @@ def serve_command(folder: str, host: str, port: int) -> None:
 
     Only sitemap files, robots.txt and an IndexNow key file can be fetched. A rebuild shows at once.
     """
-    from .._web.server import serve
+    from .._web.standalone import serve
 
     serve(folder, host, port, lambda url: say(f"Serving the sitemaps in {folder} at {url} (Ctrl+C stops)"))

@@ -156,6 +156,7 @@ def google_inspect(source: str, sample: int, as_json: bool, **options: Any) -> N
 @click.option("--key", metavar="KEY", envvar="INDEXNOW_KEY", help="The key. Default: $INDEXNOW_KEY.")
 @click.option("--key-dir", metavar="DIR", help="The site's root folder, where the key file is found or created.")
 @click.option("--key-location", metavar="URL", help="The key file's address, if it is not /KEY.txt.")
+@click.option("--base-url", metavar="URL", help="Send only the URLs below this address.")
 @click.option("--endpoint", metavar="URL", help="Another engine's address. One call reaches them all.")
 @_dry_run
 def indexnow(changes: str | None, **options: Any) -> None:
