@@ -32,6 +32,12 @@ class Column:
         if len(positions):
             self.noted.append((rule, positions))
 
+    def reject_blanks(self, rule: str, raw: pl.Series) -> None:
+        """Reject the values of `raw` that cleaning took for no value at all."""
+        gone = raw.is_not_null() & self.values.is_null()
+        if gone.any():
+            self.rejected.append((rule, (gone & self.reasons().is_null()).arg_true()))
+
     def _positions(self, mask: pl.Series | None) -> pl.Series:
         present = self.values.is_not_null()
         return (present if mask is None else mask & present).arg_true()

@@ -17,9 +17,12 @@ AMBIGUOUS, DOTTED = "lastmod-ambiguous", "dotted"
 _MONTH_AND_DAY = r"(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
 _CLOCK = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,9})?"
 _OFFSET = r"(?:Z|[+-](?:(?:0[0-9]|1[0-3]):[0-5][0-9]|14:00))"
-_READY = rf"^(?:19[7-9][1-9]|19[89]0|2[0-9]{{3}})-{_MONTH_AND_DAY}(?:T{_CLOCK}{_OFFSET})?$"
+_SURE_DAY = rf"(?:19[7-9][1-9]|19[89]0|2[0-9]{{3}})-{_MONTH_AND_DAY}"
+_READY = rf"^{_SURE_DAY}(?:T{_CLOCK}{_OFFSET})?$"
 _W3C = rf"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}(?:T{_CLOCK}{_OFFSET}?)?$"
-_DATABASE = rf"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}} {_CLOCK}(?:[+-][0-9]{{2}}(?::[0-9]{{2}})?)?$"
+_DATABASE = rf"^{_SURE_DAY}[T ]{_CLOCK}(?:{_OFFSET}|[+-](?:0[0-9]|1[0-4]))?$"
+_UNIX_TIME = r"^(?:[0-9]{9,10}|[0-9]{12,13}|[0-9]{16}|[0-9]{19})(?:\.[0-9]+)?$"
+_COMPACT = r"^([0-9]{8}T|(?:19|20)[0-9]{2}[01][0-9][0-3][0-9])([0-9]{2})([0-9]{2})([0-9]{2})?([Z+-].*)?$"
 _WITH_TIME = (
     r"(?i)^(?<day>.*?[0-9.])(?:T|,? +(?:at +)?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
     r"(?::(?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]{1,9})[0-9]*)?)? *(?<half>[ap]\.?m\.?)? *(?<zone>.*)$"
@@ -36,7 +39,7 @@ class DateReader:
         self._zone = options.timezone
         self._latest = now + timedelta(hours=24)
         if self._format:
-            if "%" not in self._format:
+            if not (re.search("%[Yycx]", self._format) and re.search("%[djcx]", self._format)):
                 raise OptionError('--date-format is day-first, month-first, or a format such as "%d/%m/%Y"')
             if shape := re.search("%[dm]", self._format) if not self._format.startswith("%Y") else None:
                 self.order = DAY_FIRST if shape[0] == "%d" else MONTH_FIRST
@@ -55,37 +58,60 @@ class DateReader:
 
     def dates(self, raw: pl.Series, order: str | None = None) -> Column:
         column = Column(raw)
-        for odd in column.where(~column.has(_READY) | ("%Y-%d" in (self._format or ""))):
-            for part in odd.distinct():
-                self._respell(part, order or self.order)
+        if "%Y-%d" in (self._format or ""):  # What looks ready is not.
+            column.values = self._by_format(raw.str.strip_chars())
+        for odd in column.where(~column.has(_READY)):
+            usual = odd.has(_DATABASE)
+            for part in odd.where(usual):
+                self._from_database(part)
+            for unusual in odd.where(~usual):
+                for part in unusual.distinct():
+                    self._respell(part, order or self.order)
         return column
 
+    def _from_database(self, column: Column) -> None:
+        hours_only = column.has("[+-][0-9]{2}$")
+        column.note("lastmod-format", column.has_text(" ") | hours_only)
+        column.values = column.values.str.replace(" ", "T", literal=True)
+        for part in column.where(hours_only):
+            part.values += ":00"
+        self._settle_zone(column)
+
     def _respell(self, column: Column, order: str | None) -> None:
-        column.values = column.values.str.strip_chars().str.strip_chars_start("'")
+        column.values = column.values.str.strip_chars()
+        respelled = ~column.has(_W3C.replace("{1,9}", "+"))
+        column.values = column.values.str.strip_chars_start("'")
         for blank in column.where(column.values.str.to_lowercase().is_in(_NO_VALUE)):
             blank.values = blank.values.clear(len(blank.values))
-        respelled = ~column.has(_W3C)
         if self._format:
-            column.values = mapped(column.values, self._by_format)
-        for part in column.where(column.has(_DATABASE)):
-            part.values = part.values.str.replace(" ", "T", literal=True)
-            for hours_only in part.where(part.has("[+-][0-9]{2}$")):
-                hours_only.values += ":00"
-        for part in column.where(column.has(r"^(?:[0-9]{9,10}(?:\.[0-9]+)?|[0-9]{12,13}|[0-9]{16}|[0-9]{19})$")):
+            column.values = self._by_format(column.values)
+        for part in column.where(column.has(_COMPACT)):
+            part.replace(_COMPACT, "${1}T${2}:${3}:${4}${5}")
+            part.replace(r"T+([0-9]{2}:[0-9]{2})(?:(:[0-9]{2})|:)", "T${1}${2}")
+        for part in column.where(column.has(_UNIX_TIME)):
             _from_unix_time(part)
-        for part in column.where(~column.has(_READY) & ~column.has(_W3C)):
+        for part in column.where(~column.has(_W3C)):
             _from_parts(part, order)
         for part in column.where(~column.has(_READY)):
             self._validate(part)
         column.note("lastmod-format", respelled)
 
-    def _by_format(self, text: str) -> str:
-        assert self._format
-        try:
-            moment = datetime.strptime(text, self._format)
-        except (ValueError, re.error):
-            return text
-        return moment.isoformat() if re.search("%[HIXc]", self._format) else moment.date().isoformat()
+    def _by_format(self, texts: pl.Series) -> pl.Series:
+        """What does not fit the format stays as it is."""
+        form = self._format or ""
+
+        def read(text: str) -> str:
+            try:
+                moment = datetime.strptime(text, form)
+            except (ValueError, re.error):
+                return text
+            return moment.isoformat() if re.search("%[HIXc]", form) else moment.date().isoformat()
+
+        # Times are too many for Python, and Polars reads these directives alike.
+        if "%H:%M" in form and "%m" in form and not re.search("%(?:[^YmdHMS]|$)", form):
+            moments = texts.str.to_datetime(form, time_unit="us", strict=False)
+            return timestamp_text(moments).zip_with(moments.dt.year().ge(1000).fill_null(False), texts)
+        return mapped(texts, read)
 
     def _validate(self, column: Column) -> None:
         column.reject(
@@ -93,7 +119,10 @@ class DateReader:
         )
         day = column.values.str.head(10).str.to_date("%Y-%m-%d", strict=False)
         column.reject("lastmod-invalid", day.is_null() | (day.dt.year() < 1000) | ~column.has(_W3C))
-        for naive in column.where(column.has(f"T{_CLOCK}$")):
+        self._settle_zone(column)
+
+    def _settle_zone(self, column: Column) -> None:
+        for naive in column.where(column.has("T[0-9:.]*$")):
             zoned = naive.values.clear(len(naive.values))
             if self._zone:  # A time that the clocks skipped or showed twice has no one instant.
                 local = naive.values.str.to_datetime("%Y-%m-%dT%H:%M:%S%.f", time_unit="us", strict=False)
@@ -118,7 +147,6 @@ def _from_unix_time(column: Column) -> None:
 def _from_parts(column: Column, order: str | None) -> None:
     """Few days and zones are different, however many times are, so Python reads those and Polars the clock."""
     text = column.values.str.replace_all(r"\s+", " ")
-    text = text.str.replace(r"^([0-9]{8})T([0-9]{2})([0-9]{2})([0-9]{2})", "${1}T${2}:${3}:${4}")
     text = text.str.replace(r"^(.* )([0-9]{2}:[0-9]{2}:[0-9]{2}(?: [A-Z+0-9-]{3,5})?) ([0-9]{4})$", "${1}${3} ${2}")
     parts = text.str.extract_groups(_WITH_TIME).struct.unnest()
     verdicts = mapped(parts["day"].fill_null(text), lambda day: _read_day(day, order)).str.split_exact(" ", 1).struct

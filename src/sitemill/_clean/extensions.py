@@ -1,12 +1,14 @@
 """Alternates, images, videos and news, cleaned as the table of fields says. A bad value costs as little as it can."""
 
+import re
 from collections.abc import Callable
 from functools import partial
+from urllib.parse import quote
 
 import polars as pl
 
 from .._model import limits
-from .._model.extensions import ALTERNATES, EXTRA, IMAGES, NEWS, SITEMAP_NAMESPACE, VIDEOS, Extension, Field
+from .._model.extensions import EXTRA, SITEMAP_NAMESPACE, Extension, Field
 from .._model.options import Options
 from .._rows.batch import LIST_SEPARATOR, optional
 from .._rules import RULES
@@ -14,12 +16,14 @@ from .column import Column, mapped
 from .dates import DateReader
 from .languages import clean_hreflang
 from .policy import rewrite
-from .urls import LEGAL, Base, clean_urls
-from .values import clean_code, clean_number, clean_text, clean_yes_no, trimmed
+from .urls import LEGAL, STRAY_PERCENT, Base, clean_urls
+from .values import FORBIDDEN_IN_XML, clean_code, clean_number, clean_text, clean_yes_no, trimmed
 
 Found = Callable[[str, pl.Series, pl.Series], None]  # A rule, the positions of rows, and the values to show.
 
 _OTHER_SCHEMES = {"href": "android-app|ios-app", "content_loc": "ftp"}
+_FORBIDDEN_REFERENCE = "&#(?:0*(?:[0-8]|1[124-9]|2[0-9]|3[01])|5[5-7][0-9]{3}|6553[45]);"
+_SPOILED = "spoiled "  # Before a field's name: the column that says whether its value was rejected.
 _AT = pl.col("at")
 
 
@@ -47,79 +51,33 @@ def _foreign_markup(text: str) -> str | None:
 
 
 class ItemCleaner:
-    def __init__(self, options: Options, base: Base | None, dates: DateReader) -> None:
+    def __init__(self, options: Options, base: Base | None, dates: DateReader, audit: bool) -> None:
+        self._audit = audit
         self._options = options
         self._base = base
         self._dates = dates
 
     def clean(self, extension: Extension, raw: pl.DataFrame, locs: pl.Series, found: Found) -> pl.DataFrame:
         """`raw` holds items in the order of their rows, whose cleaned addresses are `locs`."""
-        invalid, incomplete = f"{extension.rule_prefix}-value-invalid", f"{extension.rule_prefix}-incomplete"
-        values, spoiled = {}, {}
+        invalid = f"{extension.rule_prefix}-value-invalid"
+        columns = {"at": raw["at"]}
         for field in extension.columns:
             if field.name in raw.columns:
-                column = self._clean_field(field, raw[field.name], invalid)
+                given = raw[field.name]
+                column = self._clean_field(field, given, invalid)
+                if self._audit and field.kind not in ("text", "url", "list") and not field.required:
+                    column.reject_blanks(invalid, given)
                 for rule, positions in column.rejected + column.noted:
                     if rule in RULES:
-                        found(
-                            rule, raw["at"].gather(positions), f"{field.xml_name}: " + raw[field.name].gather(positions)
-                        )
-                values[field.name] = column.values
+                        found(rule, raw["at"].gather(positions), f"{field.xml_name}: " + given.gather(positions))
+                columns[field.name] = column.values
                 if column.rejected:
-                    spoiled[f"spoiled {field.name}"] = column.reasons().is_not_null()
-        items = pl.DataFrame({"at": raw["at"], **values, **spoiled})
-
-        def lacks(*names: str) -> pl.Expr:
-            return pl.all_horizontal(optional(items, name).is_null() for name in names) & _AT.is_not_null()
-
-        def was_spoiled(*names: str) -> pl.Expr:
-            return pl.any_horizontal(False, *(f"spoiled {name}" for name in names if f"spoiled {name}" in spoiled))
-
-        def drop(rule: str, bad: pl.Expr, shown: str, quietly: pl.Expr | None = None) -> pl.DataFrame:
-            mask = items.select(bad.fill_null(False)).to_series()
-            if not mask.any():
-                return items
-            told = items.filter(mask if quietly is None else ~quietly & mask)
-            found(rule, told["at"], locs.gather(told["at"]).fill_null("") + f" ({shown})")
-            return items.filter(~mask)
-
-        needed = [[field.name] for field in (*extension.attributes, *extension.fields) if field.required]
-        for names in needed + ([["content_loc", "player_loc"]] if extension is VIDEOS else []):
-            items = drop(incomplete, lacks(*names), "no " + " or ".join(names), was_spoiled(*names))
-        for field in extension.fields:
-            for attribute in field.attributes if field.name in values else ():
-                if attribute.required:  # A restriction that neither allows nor denies says nothing.
-                    unclear = ~lacks(field.name) & lacks(attribute.name)
-                    drop(incomplete, unclear, f"{field.name} has no {attribute.tag}", was_spoiled(attribute.name))
-                    items = items.with_columns(pl.when(~unclear).then(field.name))
-
-        if not items.height:
-            return items
-        if extension is IMAGES and items.height > limits.MAX_IMAGES:
-            rank = _AT.eq(_AT.shift(limits.MAX_IMAGES)).fill_null(False)
-            items = drop(
-                "too-many-images",
-                rank,
-                "past the limit",
-                quietly=_AT.eq(_AT.shift(limits.MAX_IMAGES + 1)).fill_null(False),
-            )
-        elif extension is NEWS:
-            items = drop("element-repeated", _AT.eq(_AT.shift(1)), "news:news")
-        elif extension is VIDEOS:
-            page = pl.lit(locs).gather(_AT)
-            own = (optional(items, "content_loc") == page) | (optional(items, "player_loc") == page)
-            items = drop("video-is-page", own & _AT.is_not_null(), "the page itself")
-        elif extension is ALTERNATES:
-            plain = (optional(items, "rel") == "alternate") & pl.col("href").str.starts_with("http")
-            unclear = lacks("rel") | (plain & lacks("hreflang", "media"))
-            items = drop(incomplete, unclear, "no rel, hreflang or media", was_spoiled("rel", "hreflang"))
-            if "hreflang" in values:
-                code = pl.col("hreflang").str.to_lowercase().hash() ^ _AT.hash()
-                again = ~code.is_first_distinct() & pl.col("hreflang").is_not_null()
-                same = ~(code ^ pl.col("href").hash()).is_first_distinct()
-                items = drop("hreflang-conflict", again, "a code stands twice", same)
-                _note_missing_self_links(items.filter(pl.col("hreflang").is_not_null()), locs, found)
-        return items.drop(list(spoiled))
+                    columns[_SPOILED + field.name] = column.reasons().is_not_null()
+        items = _Items(extension, pl.DataFrame(columns), locs, found)
+        items.demand_required()
+        if items.frame.height:
+            _OWN_RULES[extension.name](items)
+        return items.frame.select(name for name in columns if not name.startswith(_SPOILED))
 
     def _clean_field(self, field: Field, raw: pl.Series, rule: str) -> Column:
         if field is EXTRA:
@@ -137,7 +95,14 @@ class ItemCleaner:
         if field.kind in ("integer", "decimal"):
             return clean_number(raw, field.least, field.most, rule, whole=field.kind == "integer")
         if field.pattern:
-            return clean_code(raw, field.pattern, field.case, rule)
+            column = clean_code(raw, field.pattern, field.case, rule)
+            column.reject(rule, column.has(f"{FORBIDDEN_IN_XML}|{_FORBIDDEN_REFERENCE}"))
+            if field.name == "segments":
+                column.reject(rule, column.has(rf"[\[\]]|{STRAY_PERCENT}|#[^<]*#"))
+            elif field.name == "tvshow":
+                day = column.values.str.extract("<video:premier_date>([^<]*)")
+                column.reject(rule, self._dates.dates(day).reasons().is_not_null())
+            return column
         column = clean_text(raw)
         if field.kind == "list":
             for part in column.where(column.values.str.count_matches(LIST_SEPARATOR) >= field.most):
@@ -150,8 +115,14 @@ class ItemCleaner:
         return column
 
     def _clean_address(self, field: Field, raw: pl.Series) -> Column:
-        policy = partial(rewrite, options=self._options) if field.name == "href" else None
-        column = clean_urls(raw, self._base, policy=policy)
+        if field.name == "href":
+            column = clean_urls(raw, self._base, policy=partial(rewrite, options=self._options))
+        elif raw.str.contains("#", literal=True).any():  # To a player or a picture, a fragment has meaning.
+            addresses, fragments = raw.str.splitn("#", 2).struct.unnest()
+            column = clean_urls(addresses, self._base)
+            column.values += mapped(fragments, _fragment).fill_null("")
+        else:
+            column = clean_urls(raw, self._base)
         if column.rejected and field.name in _OTHER_SCHEMES:
             allowed = raw.str.contains(f"^(?:{_OTHER_SCHEMES[field.name]})://(?:[{LEGAL}]|%[0-9A-Fa-f]{{2}})+$")
             column.values = raw.zip_with(allowed.fill_null(False), column.values)
@@ -161,8 +132,86 @@ class ItemCleaner:
         return column
 
 
-def _note_missing_self_links(links: pl.DataFrame, locs: pl.Series, found: Found) -> None:
-    linked = links["at"].filter(links["at"].ne_missing(links["at"].shift(1)))
-    selves = links["at"].filter(links["href"] == locs.gather(links["at"]))
-    missing = linked.filter(~linked.is_in(selves.implode()) & locs.gather(linked).is_not_null())
-    found("hreflang-no-self-link", missing, locs.gather(missing))
+def _fragment(text: str) -> str:
+    return "#" + re.sub(f"[^{LEGAL}%]|%(?![0-9A-Fa-f]{{2}})", lambda found: quote(found[0]), text.rstrip())
+
+
+class _Items:
+    """Items with clean values, from which those that break a rule are dropped."""
+
+    def __init__(self, extension: Extension, frame: pl.DataFrame, locs: pl.Series, found: Found) -> None:
+        self.frame = frame
+        self._extension = extension
+        self._locs = locs
+        self._found = found
+        self._incomplete = f"{extension.rule_prefix}-incomplete"
+
+    def _lacks(self, *names: str) -> pl.Expr:
+        return pl.all_horizontal(optional(self.frame, name).is_null() for name in names) & _AT.is_not_null()
+
+    def _spoiled(self, *names: str) -> pl.Expr:
+        """One of these values was rejected, which has been reported already."""
+        return pl.any_horizontal(False, *(_SPOILED + name for name in names if _SPOILED + name in self.frame.columns))
+
+    def _tell(self, rule: str, bad: pl.Expr, shown: str, quietly: pl.Expr | bool) -> pl.Series:
+        mask = self.frame.select(bad.fill_null(False)).to_series()
+        if mask.any():
+            at = self.frame.filter(pl.lit(mask).and_(pl.any_horizontal(quietly).not_()))["at"]
+            self._found(rule, at, self._locs.gather(at).fill_null("") + f" ({shown})")
+        return mask
+
+    def _drop(self, rule: str, bad: pl.Expr, shown: str, quietly: pl.Expr | bool = False) -> None:
+        mask = self._tell(rule, bad, shown, quietly)
+        if mask.any():
+            self.frame = self.frame.filter(~mask)
+
+    def _demand(self, *names: str) -> None:
+        if not any(name in self.frame.columns and not self.frame[name].has_nulls() for name in names):
+            self._drop(self._incomplete, self._lacks(*names), "no " + " or ".join(names), self._spoiled(*names))
+
+    def demand_required(self) -> None:
+        for field in (*self._extension.attributes, *self._extension.fields):
+            if field.required:
+                self._demand(field.name)
+            for attribute in field.attributes if field.name in self.frame.columns else ():
+                if attribute.required:  # A restriction that neither allows nor denies says nothing.
+                    unclear = ~self._lacks(field.name) & self._lacks(attribute.name)
+                    shown = f"{field.name} has no {attribute.tag}"
+                    self._tell(self._incomplete, unclear, shown, self._spoiled(attribute.name))
+                    self.frame = self.frame.with_columns(pl.when(~unclear).then(field.name))
+
+    def images(self) -> None:
+        past, further = (_AT.eq_missing(_AT.shift(limits.MAX_IMAGES + more)) for more in (0, 1))
+        self._drop("too-many-images", past, "past the limit", quietly=further)
+
+    def news(self) -> None:
+        self._drop("element-repeated", _AT.eq(_AT.shift(1)), "news:news")
+
+    def videos(self) -> None:
+        self._demand("content_loc", "player_loc")
+        page = pl.lit(self._locs.gather(self.frame["at"]))
+        own = (optional(self.frame, "content_loc") == page) | (optional(self.frame, "player_loc") == page)
+        self._drop("video-is-page", own, "the page itself")
+
+    def alternates(self) -> None:
+        if "href" not in self.frame.columns:
+            return
+        plain = (optional(self.frame, "rel") == "alternate") & pl.col("href").str.starts_with("http")
+        unclear = self._lacks("rel") | (plain & self._lacks("hreflang", "media"))
+        self._drop(self._incomplete, unclear, "no rel, hreflang or media", self._spoiled("rel", "hreflang"))
+        if "hreflang" not in self.frame.columns:
+            return
+        codes = pl.lit(mapped(self.frame["hreflang"], str.lower))
+        kind = codes.hash() ^ _AT.hash(1) ^ optional(self.frame, "media").hash(2)
+        again = ~kind.is_first_distinct() & pl.col("hreflang").is_not_null()
+        same = ~(kind ^ pl.col("href").hash(3)).is_first_distinct()
+        self._drop("hreflang-conflict", again, "a code stands twice", quietly=same)
+
+        links = self.frame.drop_nulls("hreflang")
+        linked = links["at"].filter(links["at"].ne_missing(links["at"].shift(1)))
+        selves = links["at"].filter(links["href"] == self._locs.gather(links["at"]))
+        missing = linked.filter(~linked.is_in(selves.implode()) & self._locs.gather(linked).is_not_null())
+        self._found("hreflang-no-self-link", missing, self._locs.gather(missing))
+
+
+_OWN_RULES = {"alternates": _Items.alternates, "images": _Items.images, "videos": _Items.videos, "news": _Items.news}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from .._model.errors import OptionError
-from .._model.extensions import EXTENSIONS
+from .._model.extensions import CORE_FIELDS, EXTENSIONS
 from .._model.limits import NEWS_DAYS
 from .._model.options import Options
 from .._rows.batch import Batch, has_values, optional
@@ -50,7 +50,7 @@ class Cleaner:
         self._start = Base(self.base.origin, "") if self.base and from_root else self.base
         self.filters = Filters(options, self.base)
         self.dates = DateReader(options, run.now)
-        self._items = ItemCleaner(options, self._start, self.dates)
+        self._items = ItemCleaner(options, self._start, self.dates, audit)
         self._findings = run.findings
         self._audit = audit
         self._news_since = run.now - timedelta(days=NEWS_DAYS) if expire_news or audit else None
@@ -134,6 +134,8 @@ class Cleaner:
         for name, clean in cleaners.items():
             if has_values(rows, name):
                 column = clean(rows[name])
+                if self._audit and name in CORE_FIELDS:
+                    column.reject_blanks(f"{name}-invalid", rows[name])
                 self._tell(rows, name, column.rejected + column.noted)
                 cleaned.append(column.values.alias(name))
         if has_values(rows, "lastmod"):
@@ -142,6 +144,8 @@ class Cleaner:
 
     def _clean_lastmods(self, rows: pl.DataFrame) -> list[pl.Series]:
         column = self.dates.lastmods(rows["lastmod"])
+        if self._audit:
+            column.reject_blanks("lastmod-invalid", rows["lastmod"])
         marks, waiting = [], []
         for rule, positions in column.rejected + column.noted:
             if rule in (DAY_FIRST, MONTH_FIRST):

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
+from string import hexdigits
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -18,7 +19,10 @@ LEGAL = r"A-Za-z0-9\-._~!$&'()*+,;=:@/?"  # What RFC 3986 allows after the host,
 CONTROL = r"[\x00-\x1f\x7f-\x9f]"
 _PADDING = "".join(map(chr, range(0x2000, 0x200C))) + " \t\n\r\x0b\x0c\xa0\u200e\u200f\u202f\u2060\u3000\ufeff"
 _ORIGIN = r"(?i)^https?://[^/?#\\]*"
-_PLAUSIBLE_HOST = re.compile(r"(?:[a-z0-9_-]{1,63}\.)+[a-z0-9-]{1,63}\.?|\[[0-9a-f:]+\]|localhost")
+_PLAUSIBLE_HOST = re.compile(r"(?!0\.[0-9.]+$)(?:[a-z0-9_-]{1,63}\.)+[a-z0-9-]{1,63}\.?|\[[0-9a-f:]+\]|localhost")
+_PLAIN_ORIGIN = r"^https?://(?:[a-z0-9-]{1,63}\.)+[a-z]{2,63}/"  # Canonical as it stands, punycode aside.
+STRAY_PERCENT = r"%[0-9A-Fa-f]?(?:[^0-9A-Fa-f]|$)"
+_LEGAL_OR_NOT_ASCII = bytes(byte for byte in range(256) if byte > 127 or re.match(f"[{LEGAL}]", chr(byte)))
 _UNRESERVED_OR_LOWER_CASE_ESCAPE = r"%(?:[a-f]|.[a-f]|2[DE]|3[0-9]|[46][1-9A-F]|[57][0-9A]|5F|7E)"
 
 
@@ -39,7 +43,9 @@ def parse_base(url: str, flag: str = "--base-url") -> Base:
     if re.search(f"[^{LEGAL}]|/\\.", path):
         column = Column(pl.Series([path]))
         _clean_rest(column, "strip")
-        path = column.values[0] or ""
+        path = column.values[0]
+        if path is None:
+            raise OptionError(f"{flag} holds a control character or text that is not UTF-8")
     return Base(origin, path.rstrip("/"))
 
 
@@ -64,6 +70,8 @@ def canonical_origin(url: str, any_host: bool = False) -> str:
         return "loc-credentials"
     if typed and re.search(CONTROL, typed[0]):
         return "loc-control-character"
+    if typed and typed[0].lower().endswith(("http:", "https:")):  # A base URL was put before a full URL.
+        return "loc-host-invalid"
     try:
         parsed = ada_url.URL(typed[0] + "/" if typed else "")
     except ValueError:
@@ -93,8 +101,12 @@ def clean_urls(
     # Addresses that start with a known good origin need not be taken apart. IPv6 brackets would be encoded.
     home = base.origin if base else canonical_origin(str(column.values.first(ignore_nulls=True)))
     at_home = column.values.str.starts_with(home + "/") & ("://" in home and "[" not in home)
-    for part in column.where(~at_home):
-        _clean_whole(part, base, fragments)
+    for elsewhere in column.where(~at_home):
+        plain = elsewhere.has(_PLAIN_ORIGIN) & ~elsewhere.has_text("xn--")
+        for part in elsewhere.where(plain):
+            _clean_rest(part, fragments)
+        for part in elsewhere.where(~plain):
+            _clean_whole(part, base, fragments)
     for part in column.where(at_home):
         _clean_rest(part, fragments)
 
@@ -143,7 +155,7 @@ def _clean_rest(column: Column, fragments: str) -> None:
     """Everything after the host. A canonical origin in front comes through unchanged."""
     for part in column.where(column.has(f"[^{LEGAL}]")):
         _encode(part, fragments)
-    for part in column.where(column.values.str.contains_any(["/.", "/%2e", "/%2E"])):
+    for part in column.where(column.has(r"/\.|/%2[eE]")):
         for dotted in part.where(part.has(r"^[^?]*/(?:\.|%2[eE]){1,2}(?:[/?]|$)")):
             dotted.note("loc-not-normalised")
             dotted.values = mapped(dotted.values, _without_dot_segments)
@@ -155,40 +167,37 @@ def _without_dot_segments(address: str) -> str:
     return origin + ada_url.URL("http://host" + path.removeprefix(origin)).pathname + mark + query
 
 
-def _offenders(values: pl.Series) -> set[str]:
-    """The different characters that are not plainly legal. A sample names most, and a search finds the rest."""
-    found = set("".join(re.findall(f"[^{LEGAL}]+", "".join(values.drop_nulls().head(200).to_list()))))
-    known = "".join(f"\\x{{{ord(character):x}}}" for character in sorted(found))
-    unknown = f"[^{LEGAL}{known}]"
-    others = values.filter(values.str.contains(unknown))
-    return found.union(others.str.extract_all(unknown).explode().unique().to_list() if len(others) else ())
-
-
 def _encode(column: Column, fragments: str) -> None:
-    found = _offenders(column.values)
-    if re.search(CONTROL, "".join(found)):
+    text: bytes = column.values.str.join("").cast(pl.Binary).item()  # One search of all shows which steps are needed.
+    found = {chr(byte) for byte in set(text.translate(None, _LEGAL_OR_NOT_ASCII))}
+    is_ascii = text.isascii()
+    if re.search(CONTROL, "".join(found)) or b"\xc2" in text:  # The first byte of U+0080 to U+00BF.
         column.reject("loc-control-character", column.has(CONTROL))
-    if "\ufffd" in found:
+    if not is_ascii:
         column.reject("loc-bad-encoding", column.has_text("\ufffd"))
     if "#" in found:
         for part in column.where(column.has_text("#")):
             part.reject("loc-hash-route", part.has(r"^[^#]*#[/!]"))
             (part.reject if fragments == "skip" else part.note)("loc-has-fragment")
             part.values = part.values.str.split_exact("#", 0).struct[0]
-    illegal = sorted(found - {"#", "%"})
-    if "%" in found or (illegal and illegal[0].isascii()):
-        stray_percent = r"%(?:[0-9A-Fa-f]?(?:[^0-9A-Fa-f]|$))"
-        for part in column.where(column.has(rf"[\x20-\x7e&&[^{LEGAL}%]]|{stray_percent}")):
-            part.note("loc-illegal-character")
-            for stray in part.where(part.has(stray_percent)):
-                stray.replace("%", "%25", literal=True)
-                stray.replace(r"%25([0-9A-Fa-f]{2})", "%${1}")
-            for slanted in part.where(part.has(r"^[^?]*\\")):  # Browsers read it as a slash, in the path only.
-                slanted.values = on_path(slanted.values, PATH.str.replace_all("\\", "/", literal=True))
+    illegal = [character for character in sorted(found - {"#", "%"}) if character.isprintable()]
     if illegal:
-        if not illegal[-1].isascii():
-            column.note("loc-not-ascii", column.has(r"[^\x00-\x7f]"))
-        column.values = column.values.str.replace_many(illegal, [quote(character) for character in illegal])
+        column.note("loc-illegal-character", column.values.str.contains_any(illegal))
+    if "%" in found:
+        for part in column.where(column.has(STRAY_PERCENT)):
+            part.note("loc-illegal-character", ~part.values.str.contains_any(illegal) if illegal else None)
+            part.replace("%", "%25", literal=True)
+            part.replace(r"%25([0-9A-Fa-f]{2})", "%${1}")
+    if "\\" in found:  # Browsers read it as a slash, in the path only.
+        column.values = on_path(column.values, PATH.str.replace_all("\\", "/", literal=True))
+    for character in illegal:
+        column.replace(character, quote(character), literal=True)
+    if not is_ascii:
+        for part in column.where(column.values.str.len_chars() != column.values.str.len_bytes()):
+            part.note("loc-not-ascii")
+            # No value holds a # by now. In a fragment, ada-url encodes what is not ASCII and leaves what is legal.
+            encoded = ada_url.URL("x:#" + part.values.str.join("#").item()).hash[1:]
+            part.values = pl.Series(part.values.name, [encoded]).str.split("#").explode()
 
 
 PATH = pl.col("field_0")
@@ -204,13 +213,18 @@ def on_path(locs: pl.Series, change: pl.Expr) -> pl.Series:
     )
 
 
+@cache
+def _equivalent_escapes() -> tuple[list[str], list[str]]:
+    escapes = [f"%{high}{low}" for high in hexdigits for low in hexdigits]
+    return escapes, [quote(bytes.fromhex(escape[1:]), safe="") for escape in escapes]
+
+
 def page_keys(locs: pl.Series, ignore_slash: bool) -> pl.Series:
     """Text that is equal for two cleaned addresses if they are one page."""
     column = Column(locs)
     for escaped in column.where(column.has_text("%")):
         for part in escaped.where(escaped.has(_UNRESERVED_OR_LOWER_CASE_ESCAPE)):
-            escapes = [f"%{high}{low}" for high in "0123456789abcdefABCDEF" for low in "0123456789abcdefABCDEF"]
-            part.values = part.values.str.replace_many(escapes, [quote(bytes.fromhex(e[1:]), safe="") for e in escapes])
+            part.values = part.values.str.replace_many(*_equivalent_escapes())
     if ignore_slash:
         for part in column.where(column.values.str.ends_with("/") | column.has_text("/?")):
             queried = part.has_text("?")
@@ -221,33 +235,14 @@ def page_keys(locs: pl.Series, ignore_slash: bool) -> pl.Series:
     return column.values.alias("key")
 
 
-_TRACKING = [
-    mark + name
-    for mark in "?&"
-    for name in ("utm_", "gclid=", "fbclid=", "msclkid=", "yclid=", "dclid=", "mc_cid=", "mc_eid=", "srsltid=", "_ga=")
-]
-_SESSION = r"(?i)[?&;](?:phpsessid|jsessionid|aspsessionid\w*|session_?id|sessid|oscsid|zenid|cftoken)="
+_TRACKING = r"[?&](?:utm_|(?:gclid|fbclid|msclkid|yclid|dclid|mc_cid|mc_eid|srsltid|_ga)=)"
+_SESSION = r"(?i)[?&;](?:phpsessid|jsessionid|aspsessionid[a-z]*|session_?id|sessid|oscsid|zenid|cftoken)="
+_HINTS = "%25|&amp;|utm_|clid=|clkid=|mc_|srsltid|_ga=|sess|Sess|SESS|sid=|SID=|nid=|CFT|cft"  # Quick to search for.
 
 
 def note_suspicious(column: Column) -> None:
     """Valid addresses that are unlikely to be canonical."""
-    hints = [
-        "%25",
-        "&amp;",
-        "utm_",
-        "clid=",
-        "mc_",
-        "srsltid",
-        "_ga=",
-        "sess",
-        "Sess",
-        "SESS",
-        "sid=",
-        "nid=",
-        "CFT",
-        "cft",
-    ]
-    for part in column.where(column.values.str.contains_any(hints)):
+    for part in column.where(column.has(_HINTS)):
         part.note("loc-double-encoded", part.has(r"%25[2-9A-Fa-f][0-9A-Fa-f]|&amp;"))
-        part.note("loc-tracking-parameter", part.values.str.contains_any(_TRACKING))
+        part.note("loc-tracking-parameter", part.has(_TRACKING))
         part.note("loc-session-parameter", part.has(_SESSION))

@@ -53,7 +53,7 @@ def clean_number(raw: pl.Series, least: float, most: float, rule: str, whole: bo
         allowed = numbers.is_between(least, most or 1e17) & ((numbers == numbers.floor()) | (not whole))
         part.reject(rule, ~allowed.fill_null(False))
         odd = ~part.has(r"^\+?[0-9]{1,17}$" if whole else r"^\+?(?:[0-9](?:\.[0-9]{0,15})?|\.[0-9]{1,15})$")
-        part.note("value-format", odd)
+        part.note("value-format", ~part.has(r"^[+-]?[0-9]+$" if whole else r"^[+-]?[0-9]*\.?[0-9]*$"))
         for respelled in part.where(odd):
             respelled.values = pl.Series([_decimal(number, whole) for number in numbers.filter(odd).to_list()])
     return column

@@ -6,12 +6,19 @@ import polars as pl
 
 from .._model.extensions import EXTENSIONS, EXTRA, Extension, Field
 from .._rows.batch import LIST_SEPARATOR, Batch
-from .markup import after, before, concatenated, element, escaped, text_of, unescaped
+from .markup import after, before, concatenated, element, escaped, escaped_url, text_of, unescaped
+
+
+def _value(field: Field) -> pl.Expr:
+    value = pl.col(field.name)
+    if field.name == "hreflang" or field.kind in ("date", "yes-no", "integer", "decimal"):
+        return value
+    return escaped_url(value) if field.kind == "url" else escaped(value)
 
 
 def _attributes(fields: tuple[Field, ...], present: list[str]) -> list[pl.Expr]:
     return [
-        pl.concat_str(pl.lit(f' {field.xml_name}="'), escaped(pl.col(field.name)), pl.lit('"'))
+        pl.concat_str(pl.lit(f' {field.xml_name}="'), _value(field), pl.lit('"'))
         for field in fields
         if field.name in present
     ]
@@ -24,8 +31,8 @@ def _field(prefix: str, field: Field, present: list[str]) -> pl.Expr:
     if field.kind == "list":
         return element(tag, escaped(value).str.replace_all(f"\\s*{LIST_SEPARATOR}\\s*", f"</{tag}><{tag}>"))
     if attributes := _attributes(field.attributes, present):
-        return pl.concat_str(concatenated(f"<{tag}", *attributes, ">"), escaped(value), pl.lit(f"</{tag}>"))
-    return element(tag, escaped(value))
+        return pl.concat_str(concatenated(f"<{tag}", *attributes, ">"), _value(field), pl.lit(f"</{tag}>"))
+    return element(tag, _value(field))
 
 
 def item_markup(extension: Extension, present: list[str]) -> pl.Expr:
@@ -39,11 +46,10 @@ def item_markup(extension: Extension, present: list[str]) -> pl.Expr:
 
 
 def joined_per_row(at: pl.Series, texts: pl.Series, height: int) -> pl.Series:
-    """The texts of each row as one; null for a row with none. One join and one split beat a group-by."""
-    starts = at.ne_missing(at.shift(1))
-    marked = pl.select(pl.concat_str(pl.when(starts).then(pl.lit("\0")), texts, ignore_nulls=True)).to_series()
-    whole = marked.str.join("").str.split("\0").explode().slice(1)
-    return whole if len(whole) == height else whole.clear(height).scatter(at.filter(starts), whole)
+    """The texts of each row as one; null for a row with none. `at` is in order."""
+    grouped = pl.DataFrame({"at": at, "text": texts}).set_sorted("at").group_by("at", maintain_order=True).agg("text")
+    whole = grouped["text"].list.join("")
+    return whole if len(whole) == height else whole.clear(height).scatter(grouped["at"], whole)
 
 
 def with_markup(batch: Batch) -> pl.DataFrame:

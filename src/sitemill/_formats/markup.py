@@ -31,6 +31,11 @@ def escaped(values: pl.Expr) -> pl.Expr:
     return values.str.replace_many(list(_ESCAPES), list(_ESCAPES.values()))
 
 
+def escaped_url(locs: pl.Expr) -> pl.Expr:
+    """A cleaned address can hold only these two, and two plain searches are faster than one for several."""
+    return locs.str.replace_all("&", "&amp;", literal=True).str.replace_all("'", "&apos;", literal=True)
+
+
 def unescaped(values: pl.Series) -> pl.Series:
     if not values.str.contains("&", literal=True).any():
         return values

@@ -4,15 +4,23 @@ import polars as pl
 
 from .._model.extensions import CORE_FIELDS, EXTENSIONS, SITEMAP_NAMESPACE
 from .format import FileFacts, Format
-from .markup import DECLARATION, concatenated, element, escaped, marker, text_of
+from .markup import DECLARATION, concatenated, element, escaped_url, marker, text_of
 
 _END = "</url>"
 _MARKUP_COLUMNS = (*(extension.name for extension in EXTENSIONS), "extra")
-_INDENTED = {
-    tag: "\n" + "  " * depth + tag
+_DEPTHS = {
+    tag: depth
     for extension in EXTENSIONS
-    for tag, depth in ((f"<{extension.element}", 2), (f"</{extension.element}>", 2), (f"<{extension.prefix}:", 3))
+    for tag, depth in (
+        ("<news:name>", 4),  # Of two tags that match at one place, the earlier one here counts.
+        ("<news:language>", 4),
+        ("</news:publication>", 3),
+        (f"<{extension.element}", 2),
+        (f"</{extension.element}>", 2),
+        (f"<{extension.prefix}:", 3),
+    )
 }
+_INDENTED = {tag: "\n" + "  " * depth + tag for tag, depth in _DEPTHS.items()}
 
 
 def root_tag(name: str, schema: str | None, more: str = "") -> str:
@@ -30,7 +38,7 @@ class Urlset(Format):
 
     def entries(self, rows: pl.DataFrame) -> pl.Series:
         outer, inner, closing = ("  ", "\n    ", "\n  ") if self.options.pretty else ("", "", "")
-        parts: list[pl.Expr | str] = [f"{outer}<url>{inner}<loc>", escaped(pl.col("loc")), "</loc>"]
+        parts: list[pl.Expr | str] = [f"{outer}<url>{inner}<loc>", escaped_url(pl.col("loc")), "</loc>"]
         parts += [element(name, pl.col(name), inner) for name in CORE_FIELDS[1:] if name in rows.columns]
         for name in _MARKUP_COLUMNS:
             if name in rows.columns:

@@ -15,7 +15,7 @@ _GOOD = _dated("2026-03-01")
 
 # fmt: off
 RULES = (
-    Rule("lastmod-invalid", "error", "drop", "The date is impossible or in no known form.",
+    Rule("lastmod-invalid", "error", "drop", "The date is impossible, incomplete or in no known form.",
          "Write YYYY-MM-DD, or describe the form with --date-format.", _dated("2026-02-30"), _GOOD),
     Rule("lastmod-ambiguous", "error", "drop", "The date could be day-first or month-first.",
          "Write YYYY-MM-DD, or give --date-format day-first or month-first.", _dated("03/04/2026"), _GOOD),
