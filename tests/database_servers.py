@@ -43,7 +43,7 @@ def running(command, folder, connect, stop, **how):
                 try:
                     connection = connect()
                     break
-                except (psycopg.OperationalError, pymysql.OperationalError):
+                except (psycopg.OperationalError, pymysql.OperationalError, FileNotFoundError):
                     assert server.poll() is None, log.read_text()
                     assert time.monotonic() < deadline, log.read_text()
                     time.sleep(0.05)
@@ -84,6 +84,7 @@ def mariadb():
         command = [find("mariadbd"), *common, "--bind-address=127.0.0.1", f"--port={port}", f"--socket={local}"]
 
         def connect():
+            os.stat(local)
             return pymysql.connect(unix_socket=local, user="root", autocommit=True)
 
         with running(command, folder, connect, signal.SIGKILL) as admin:
