@@ -65,6 +65,7 @@ def documents(draw):
             parts.append(f'<xhtml:link rel="alternate" hreflang="de" href={quoteattr(address)}/>{space}')
         for address in draw(st.lists(addresses, max_size=2)):
             inner = element("image:loc", spelled(address)) + element("image:title", spelled(draw(words)))
+            inner += rarely("<image:caption></image:caption>")
             parts.append(element("image:image", space + inner))
         parts.append(rarely('<x:y xmlns:x="urn:x"><x:url>1</x:url></x:y>', "<?pi a?>"))
         parts = draw(st.permutations(parts)) if rarely("shuffled") else parts

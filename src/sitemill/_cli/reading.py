@@ -36,7 +36,7 @@ def _write_lines(entries: "Entries", kind: str, children: bool, file: IO[bytes])
         return tables.json_lines(rows) if kind == "jsonl" else tables.text_lines(rows["loc"])
 
     pieces = entries.rendered(
-        lambda batch, sources: lines(batch.rows if kind == "text" else tables.nested(batch, sources))
+        lambda batch, sources: lines(batch.rows if kind == "text" else tables.nested(batch, sources)), kind == "text"
     )
     with contextlib.closing(pieces):
         first = next(pieces, b"")  # An input that cannot be read gets no header.

@@ -40,10 +40,10 @@ class Entries:
         """Polars frames that all have one schema. The `sitemap` column names each row's file."""
         return self.rendered(lambda batch, sources: tables.conformed(tables.nested(batch, sources)))
 
-    def rendered(self, render: Callable[[Batch, list[str]], R]) -> Generator[R, None, None]:
+    def rendered(self, render: Callable[[Batch, list[str]], R], locs_only: bool = False) -> Generator[R, None, None]:
         with Run(self._options) as run:
             self._listing = listing = Listing(run, self._follow)
-            yield from listing.rendered(self._source, lambda batch: render(batch, run.findings.sources))
+            yield from listing.rendered(self._source, lambda batch: render(batch, run.findings.sources), locs_only)
         save_report(listing.report(), self._options)
 
     @property
@@ -61,7 +61,7 @@ class Entries:
 
     def _latest(self) -> Listing:
         if self._listing is None:
-            for _ in self.rendered(lambda *_: None):
+            for _ in self.rendered(lambda *_: None, locs_only=True):
                 pass
         assert self._listing
         return self._listing

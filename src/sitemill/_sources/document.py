@@ -44,6 +44,7 @@ class Reading:
     options: Options
     audit: bool = False  # Keep empty values, and report what only a check cares about.
     exact_lines: bool = True  # Counting lines in XML has a cost, and only cleaning needs them for every row.
+    locs_only: bool = False  # Nothing else is wanted, so a parser may save itself the work.
 
     def note(self, text: str) -> None:
         if text not in self.run.notes and len(self.run.notes) < 20:

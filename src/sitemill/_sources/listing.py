@@ -10,6 +10,7 @@ from .._rows.batch import Batch, Task, has_values, optional
 from .._rows.run import Run
 from .document import Document, Reading
 from .reader import Reader
+from .xml_plain import PlainBatch
 
 R = TypeVar("R")
 
@@ -18,6 +19,8 @@ _DAMAGED = r"[\p{Cc}\x{fffd}]"
 
 
 def listable(batch: Batch, run: Run) -> Batch:
+    if isinstance(batch, PlainBatch):
+        return batch
     rows = batch.rows.with_columns(_LOC.str.strip_chars().fill_null(""))
     batch = Batch(rows, batch.items)
     if not has_values(rows, "skip") and not rows.select(((_LOC == "") | _LOC.str.contains(_DAMAGED)).any()).item():
@@ -55,9 +58,10 @@ class Listing:
         listed = pl.DataFrame(rows, dict.fromkeys(("loc", "lastmod", "sitemap"), pl.String), orient="row")
         return listed.filter((_LOC != "") & ~_LOC.str.contains(_DAMAGED))
 
-    def rendered(self, source: Any, render: Callable[[Batch], R]) -> Iterator[R]:
+    def rendered(self, source: Any, render: Callable[[Batch], R], locs_only: bool = False) -> Iterator[R]:
         """What `render` makes of each batch that has rows. It runs on the threads that parse."""
-        reader = Reader(Reading(self.run, self.run.options, exact_lines=False), follow=self._follow)
+        reading = Reading(self.run, self.run.options, exact_lines=False, locs_only=locs_only)
+        reader = Reader(reading, follow=self._follow)
         self._readers.append(reader)
 
         def work(task: Task) -> tuple[int, int, list[R]]:

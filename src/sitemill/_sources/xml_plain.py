@@ -9,7 +9,7 @@ import polars as pl
 from .._clean.column import VALUE, Column, each
 from .._formats.items import read_items
 from .._formats.markup import ENTITIES, before, escaped, text_of
-from .._model.extensions import CORE_FIELDS, Extension, Field
+from .._model.extensions import CORE_FIELDS, IMAGES, Extension, Field
 from .._rows.batch import Batch, Part, joined, since_part_start, split_parts
 from .document import Reading
 from .xml_context import Context
@@ -23,6 +23,7 @@ _TEXT = f"(?:[^{_NEVER}]|{_ENTITY})*"
 _LOC = rf"{_SPACE}(?:[^{_NEVER}\s\x7f-\x9f]|{_ENTITY})(?:[^{_NEVER}\t\n\x7f-\x9f]|{_ENTITY})*{_SPACE}"
 _QUOTED = rf'"(?:[^{_NEVER}"\t\n]|{_ENTITY})*"'
 _BETWEEN = r"(?:[ \t\n]|<!--(?:[^<\-\x00-\x08\x0b-\x1f]|-[^<\-\x00-\x08\x0b-\x1f])*-->)*"
+_REPEATED_IN_IMAGE = "|".join(f"<image:{f.name}>(?:[^<]|</?image:[^i])*<image:{f.name}>" for f in IMAGES.fields)
 _REFERENCE = r"&[A-Za-z][A-Za-z0-9]*;|&#"
 
 
@@ -36,14 +37,16 @@ def _field(prefix: str, field: Field) -> str:
     return f"(?:{_element(f'{prefix}:{field.xml_name}', content, attributes)}){'*' if field.kind == 'list' else '?'}"
 
 
-def _item(extension: Extension) -> str:
+def _item(extension: Extension, ordered: bool) -> str:
     if extension.attributes:
         orders = itertools.permutations(["rel", "(?:hreflang|media)", "href"])
         attributes = "|".join("".join(f"{_SPACE} {name}={_QUOTED}" for name in order) for order in orders)
         return f"<{extension.element}(?:{attributes}){_SPACE}(?:/>|></{extension.element}>){_SPACE}"
     inner = _SPACE
     for wrapper, fields in itertools.groupby(extension.fields, lambda field: field.wrapper):
-        some = "".join(_field(extension.prefix, field) for field in fields if field.kind != "markup")
+        parts = [_field(extension.prefix, field) for field in fields if field.kind != "markup"]
+        # Shopify and Yoast put an image's title before its caption.
+        some = "".join(parts) if ordered or extension is not IMAGES else f"(?:{'|'.join(parts)})*"
         inner += _element(f"{extension.prefix}:{wrapper}", _SPACE + some) if wrapper else some
     return _element(extension.element, inner)
 
@@ -51,7 +54,7 @@ def _item(extension: Extension) -> str:
 @lru_cache
 def _grammar(extensions: tuple[Extension, ...], ordered: bool) -> str:
     core = [_element(name, {"loc": _LOC, "changefreq": "[A-Za-z]*"}.get(name, _TEXT)) for name in CORE_FIELDS]
-    items = [_item(extension) for extension in extensions]
+    items = [_item(extension, ordered) for extension in extensions]
     if ordered:
         body = core[0] + "".join(f"(?:{part})?" for part in core[1:]) + (f"(?:{'|'.join(items)})*" if items else "")
     else:
@@ -70,6 +73,10 @@ def _without_cdata(texts: pl.Series) -> pl.Series:
         .otherwise("text")
     )
     return pieces.select("index", text=plain).group_by("index", maintain_order=True).agg("text")["text"].list.join("")
+
+
+class PlainBatch(Batch):
+    """Every row has an address with no padding and no control character."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +103,8 @@ class ParseUrlset:
             plain = closed & column.values.is_not_null()
             irregular = irregular & ~plain
         elif not self.reading.exact_lines:
-            return self._extract(pieces.filter(plain), extensions)
+            batch = self._extract(pieces.filter(plain), extensions)
+            return PlainBatch(batch.rows, batch.items)
 
         breaks = written.str.count_matches("\n", literal=True)
         pieces = pieces.with_columns(pl.col("line") + since_part_start(pl.lit(breaks.cum_sum() - breaks)))
@@ -128,22 +136,27 @@ class ParseUrlset:
             fits = part.has(_grammar(extensions, ordered=False)) & part.has_text("<loc>")
             for name in CORE_FIELDS:
                 fits &= part.values.str.count_matches(f"<{name}>", literal=True) < 2
+            if IMAGES in extensions:
+                fits &= ~part.has(_REPEATED_IN_IMAGE)
             part.reject("", ~fits)
             part.note("element-order")
 
     def _extract(self, pieces: pl.DataFrame, extensions: tuple[Extension, ...]) -> Batch:
         text = pieces["text"]
-        value = VALUE.str.strip_chars()
-        value = value if self.reading.audit else pl.when(value != "").then(value)
-        columns = [
-            each(text_of(text, name), value).alias(name)
-            for name in CORE_FIELDS
-            if name == "loc" or text.str.contains(f"<{name}>", literal=True).any()
-        ]
-        items = {extension.name: read_items(extension, text) for extension in extensions}
-        for name, frame in items.items():
-            items[name] = frame.with_columns(each(frame[field], value) for field in frame.columns if field != "at")
+        columns, items = [self._value(text_of(text, "loc")).alias("loc")], {}
+        if not self.reading.locs_only:
+            present = [name for name in CORE_FIELDS[1:] if text.str.contains(f"<{name}>", literal=True).any()]
+            columns += [self._value(text_of(text, name)).alias(name) for name in present]
+            for extension in extensions:
+                frame = read_items(extension, text)
+                items[extension.name] = frame.with_columns(map(self._value, frame.drop("at")))
         return Batch(pieces.drop("part", "text").hstack(columns), items)
+
+    def _value(self, texts: pl.Series) -> pl.Series:
+        texts = texts.str.strip_chars()
+        if self.reading.audit or texts.str.len_bytes().min() != 0:
+            return texts
+        return each(texts, pl.when(VALUE != "").then(VALUE))
 
     def _one_by_one(self, pieces: pl.DataFrame) -> Batch:
         from .xml_irregular import Collector  # Plain files need no lxml.

@@ -23,6 +23,7 @@ _TOKENS = (
     r"|<\?[^<>]*>|<!(?:DOCTYPE|doctype)[^<>]*>?|<!ENTITY"
     r"|<(?:urlset|sitemap|rss|feed|rdf:RDF)[^<>]*>|</(?:urlset|sitemapindex|rss|feed|rdf:RDF)\s*>|:urlset|:sitemapindex"
 )
+_ANY_TOKEN = r"<[!?]|urlset|sitemap|[</](?:rss|feed|rdf:RDF)"  # Faster still, and most of a large file has none.
 _TOKEN = re.compile(_TOKENS.replace("END", r"\Z").encode())
 _ROOT = re.compile(rb"<(/?)(urlset|sitemapindex|rss|feed|rdf:RDF|sitemap)[\s/>]")
 _PREFIXED = re.compile(rb"<([A-Za-z_][\w.-]*):(?:urlset|sitemapindex|url|sitemap|feed)[\s/>]")
@@ -96,8 +97,10 @@ class Scanner:
         end = len(data) if last else max(data.rfind(b"<"), 0)
         if not last and len(data) - end > HEAD_BYTES:  # Lines of text, not a tag.
             end = max(end, data.rfind(b"\n") + 1)
-        at = searched = 0
-        for token in _tokens(data[:end]):
+        if not last and (closed := data.rfind(b"</url>", max(0, end - HEAD_BYTES))) >= 0:
+            end = closed + len(b"</url>")  # Likely where it will be cut, which saves copying.
+        scanned, at, searched = data[:end], 0, 0
+        for token in _tokens(scanned):
             start = data.find(token, searched)
             searched = start + len(token)
             if token.startswith(b":"):
@@ -113,7 +116,7 @@ class Scanner:
                 self._document.truncated = last
                 break
             yield from self._take(token)
-        self._held.append(data[at:end])
+        self._held.append(scanned[at:end])
         if last:
             yield from self._finish()
             return b""
@@ -252,7 +255,10 @@ class Scanner:
 
 def _tokens(data: bytes) -> list[bytes]:
     if len(data) > 2048:  # Polars searches twenty times as fast, but takes longer to start.
-        found = as_text([data]).str.extract_all(_TOKENS.replace("END", r"\z")).item().to_list()
+        text = as_text([data])
+        if not text.str.contains(_ANY_TOKEN).item():
+            return []
+        found = text.str.extract_all(_TOKENS.replace("END", r"\z")).item().to_list()
         if not any("\ufffd" in token for token in found):
             return [token.encode() for token in found]
     return _TOKEN.findall(data)
