@@ -11,8 +11,8 @@ from collections import defaultdict
 from collections.abc import Coroutine, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from email.utils import parsedate_to_datetime
-from typing import IO, Any, NamedTuple, TypeVar
+from email.utils import mktime_tz, parsedate_tz
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
 import ada_url
@@ -24,6 +24,9 @@ from .._model import limits
 from .._model.errors import OptionError, SourceError
 from .._model.text import byte_size, redact
 from . import guard
+
+if TYPE_CHECKING:
+    from multidict import CIMultiDictProxy
 
 T = TypeVar("T")
 
@@ -45,9 +48,8 @@ class _TransientError(FetchError):
 class Response:
     url: str
     status: int
-    headers: Mapping[str, str]
+    headers: "CIMultiDictProxy[str]"
     body: IO[bytes]
-    robots_tags: list[str]
     redirected_from: list[str] = field(default_factory=list)
 
     @property
@@ -61,6 +63,18 @@ class Response:
     @property
     def content_type(self) -> str:
         return self.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+
+    @property
+    def retry_after(self) -> float | None:
+        """The pause, in seconds, that a busy server asks for."""
+        value = self.headers.get("Retry-After", "").strip() if self.transient else ""
+        if value.isdecimal():
+            return float(value)
+        moment = http_time(value)
+        return None if moment is None else max(0.0, moment - time.time())
+
+    def all(self, header: str) -> list[str]:
+        return self.headers.getall(header, [])
 
     @property
     def location(self) -> str | None:
@@ -100,10 +114,10 @@ def _parse_header(line: str) -> tuple[str, str]:
     return name.title(), value.strip()
 
 
-def _pause(headers: Mapping[str, str]) -> float | None:
-    value = headers.get("Retry-After", "").strip()
-    with contextlib.suppress(ValueError):
-        return float(value) if value.isdecimal() else max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+def http_time(value: str) -> float | None:
+    parts = parsedate_tz(value) if value else None
+    with contextlib.suppress(ValueError, OverflowError):
+        return mktime_tz(parts) if parts else None
     return None
 
 
@@ -177,12 +191,14 @@ class Client:
                 if attempt == attempts:
                     raise
             else:
-                asked = _pause(response.headers) if response.transient else None
-                if not response.transient or attempt == attempts or (asked or 0) > LONGEST_PAUSE:
+                asked = response.retry_after
+                if not response.transient or (asked or 0) > LONGEST_PAUSE:
                     return response
                 if asked is not None or response.status == 429:
                     pause = pause if asked is None else asked
                     self._not_before[place] = max(self._not_before[place], time.monotonic() + pause)
+                if attempt == attempts:
+                    return response
             await asyncio.sleep(pause)
 
     async def _exchange(
@@ -210,9 +226,7 @@ class Client:
             target = yarl.URL(href, encoded=True).with_user(None)
             session = self._session(typed is not None)
             async with session.request(method, target, headers=sent, data=data, allow_redirects=False) as answer:
-                response = Response(
-                    href, answer.status, answer.headers, body, answer.headers.getall("X-Robots-Tag", [])
-                )
+                response = Response(href, answer.status, answer.headers, body)
                 if html_only and "html" not in (response.content_type or "html"):
                     return response
                 size = 0 if cut else answer.content_length or 0
