@@ -1,5 +1,6 @@
 """Turns one side of an order into sources. The working folder holds that order's uploads and nothing else."""
 
+import re
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from .._sources.sets import locate
 from .order import Side
 
 _CHILDREN_SHOWN = 100
+_INDEX_TAG = re.compile(rb"(?i)<(?:[\w.-]+:)?sitemap(?:index)?[\s>]")
 
 
 class Inputs:
@@ -49,9 +51,7 @@ def _children(path: Path) -> list[Listed]:
         return []  # The job itself says what is wrong with it.
     if head.startswith(SQLITE_MAGIC):
         raise SourceError(f"{path.name} is a database, which the page does not read; export it as CSV")
-    if b"<sitemap>" not in head.replace(b"\0", b"") and b"sitemapindex" not in head.replace(b"\0", b""):
+    if not _INDEX_TAG.search(head.replace(b"\0", b"")):
         return []
-    with read(path, follow=False) as entries:
-        for _ in entries.frames():
-            pass
-        return list(entries.children)
+    children = read(path, follow=False).child_frame().select("loc", "lastmod")
+    return [Listed(loc, lastmod, 0) for loc, lastmod in children.iter_rows()]

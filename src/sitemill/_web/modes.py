@@ -6,11 +6,13 @@ from typing import Any
 
 import polars as pl
 
+from .._formats.tables import csv_lines
 from .._jobs.check import check
 from .._jobs.diff import diff
 from .._jobs.repack import merge, split
 from .._model.options import Options, Progress, Sources
 from .._model.report import Report
+from .._model.text import redact
 from .._rules import RULES
 from .._rules.rule import OUTCOMES
 from .inputs import Inputs, offer
@@ -55,9 +57,9 @@ def _diff(sides: list[Sources], folder: Path, options: dict[str, Any]) -> dict[s
     with diff(*sides, **options) as found, (folder / "changes.csv").open("wb") as file:
         file.write(b"change,loc\n")
         for frame in found.frames():
-            frame.select("change", "loc").write_csv(file, include_header=False)
+            file.write(csv_lines(frame, header=False))
             for change, locs in shown.items():
-                locs += frame.filter(change=change)["loc"].head(_ROWS_SHOWN - len(locs))
+                locs += map(redact, frame.filter(change=change)["loc"].head(_ROWS_SHOWN - len(locs)))
         counts = {change: getattr(found, change) for change in (*shown, "unchanged")}
         return _described(found.report) | {"counts": counts, "shown": shown}
 

@@ -10,6 +10,6 @@ def merged_name(options: Options) -> str:
 
 
 def first_addresses(options: Options) -> list[str]:
-    """Where the options give no host, the first URL of the input will, so these are then bare names."""
+    """Where the options give no host, the first URL of the input will, so these are then bare paths."""
     naming = Naming(options, format_for(options).suffix)
     return [naming.url(naming.file_name(number), None) for number in (1, 2)]

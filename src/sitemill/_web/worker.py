@@ -37,7 +37,7 @@ def main() -> None:
         outcome = carry_out(order, folder, progress)
     except (SitemillError, OSError) as error:
         outcome = {"error": redact(str(getattr(error, "strerror", None) or error))}
-        if isinstance(error, RefusedError) and error.report:
+        if isinstance(error, RefusedError) and error.report and order.mode != "diff":
             outcome["result"] = refusal(error.report, folder)
     (folder / "outcome.json").write_bytes(orjson.dumps(outcome | {"id": folder.name}))
     _send(b"result" if "result" in outcome else b"no result")

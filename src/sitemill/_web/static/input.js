@@ -49,7 +49,7 @@ export class Input {
     this.fetchOffer = el("label.check", { hidden: true }, this.fetching, this.fetchText);
     this.clearButton = el("button.link", { type: "button", hidden: true, click: () => this.#cleared() }, "Clear");
     const choose = el("button.link", { type: "button", click: () => this.picker.click() }, "choose files");
-    const hint = el("p.muted", "Drop or ", choose, `: XML, text, CSV, Excel or gzip, up to ${byteSize(limits.upload)}.`);
+    const hint = el("p.muted", "Drop or ", choose, `: XML, CSV, Excel, gzip. Up to ${byteSize(limits.upload)}.`);
     this.element = el("div.input", { role: "group", "aria-labelledby": `${id}-title` },
       el("div.row", this.label, this.clearButton),
       el("div.dropzone", this.box, this.list, hint, this.picker),

@@ -10,20 +10,20 @@ const IN_VIEW = [
   { name: "max_urls", label: "URLs per file", modes: SPLIT, half: true, numeric: true, example: number(limits.urls) },
   { name: "format", label: "Format", modes: WRITE, half: true,
     choices: { "": "XML sitemap", txt: "Text", rss: "RSS feed", atom: "Atom feed", mrss: "Media RSS" } },
-  { name: "pattern", label: "File URL pattern", modes: SPLIT, example: "https://example.com/sitemap-N.xml" },
-  { name: "base_url", label: "Base URL", modes: WRITE, example: "https://example.com",
+  { name: "pattern", label: "File URL pattern", modes: SPLIT, example: "e.g. https://example.com/sitemap-N.xml" },
+  { name: "base_url", label: "Base URL", modes: WRITE, example: "e.g. https://example.com",
     help: "Completes paths such as /about. Other sites' URLs are skipped." },
   { name: "gzip", label: "Compress with gzip", modes: WRITE, flag: true },
-  { name: "public_url", label: "Public folder URL", modes: ["check"], example: "https://example.com/",
+  { name: "public_url", label: "Public folder URL", modes: ["check"], example: "e.g. https://example.com/",
     help: "Where the files will be published, to check that they may list these URLs." },
   { name: "live", label: "Fetch the listed pages too", modes: ["check"], flag: true },
   { name: "sample", label: "Pages to fetch per file", modes: ["check"], numeric: true, example: "All", needs: "live" },
 ];
 
 const FOLDED = [
-  { name: "include", label: "Keep only", modes: WRITE, half: true, several: true, example: "/blog/*" },
-  { name: "exclude", label: "Leave out", modes: WRITE, half: true, several: true, example: "*.pdf /tag/*" },
-  { name: "drop_params", label: "Remove parameters", modes: WRITE, half: true, several: true, example: "utm_* gclid" },
+  { name: "include", label: "Keep only", modes: WRITE, half: true, several: true, example: "e.g. /blog/*" },
+  { name: "exclude", label: "Leave out", modes: WRITE, half: true, several: true, example: "e.g. *.pdf /tag/*" },
+  { name: "drop_params", label: "Remove parameters", modes: WRITE, half: true, several: true, example: "e.g. utm_* gclid" },
   { name: "trailing_slash", label: "Trailing slash", modes: WRITE, half: true,
     choices: { "": "Keep as given", add: "Add", strip: "Remove" } },
   { name: "dedupe", label: "/a and /a/ are", modes: WRITE, half: true, choices: { "": "One page", exact: "Two pages" } },
@@ -31,13 +31,13 @@ const FOLDED = [
     choices: { "": "Cut it off", skip: "Skip the URL" } },
   { name: "date_format", label: "03/04/2026 means", modes: WRITE, half: true,
     choices: { "": "Work it out", "day-first": "3 April", "month-first": "March 4" } },
-  { name: "timezone", label: "Time zone", modes: WRITE, half: true, example: "Europe/Berlin" },
+  { name: "timezone", label: "Time zone", modes: WRITE, half: true, example: "e.g. Europe/Berlin" },
   { name: "loc_column", label: "URL column", modes: READ, half: true, example: "Automatic" },
   { name: "lastmod_column", label: "Date column", modes: READ, half: true, example: "Automatic" },
   { name: "sheet", label: "Worksheet", modes: READ, half: true, example: "Automatic" },
   { name: "encoding", label: "Text encoding", modes: READ, half: true, example: "UTF-8" },
-  { name: "template", label: "URL template", modes: READ, example: "/products/{slug}" },
-  { name: "public_url", label: "Public folder URL", modes: WRITE, example: "https://example.com/sitemaps/" },
+  { name: "template", label: "URL template", modes: READ, example: "e.g. /products/{slug}" },
+  { name: "public_url", label: "Public folder URL", modes: WRITE, example: "e.g. https://example.com/sitemaps/" },
   { name: "index_name", label: "Index file name", modes: SPLIT, half: true, example: "sitemap.xml" },
   { name: "max_bytes", label: "Bytes per file", modes: SPLIT, half: true, numeric: true, example: number(limits.bytes) },
   { name: "no_index", label: "No index if one file is enough", modes: SPLIT, flag: true },
@@ -47,7 +47,7 @@ const FOLDED = [
   { name: "allow_partial", label: "Go on if an input is incomplete", modes: WRITE, flag: true },
   { name: "paths", label: "If the base URL has a path, paths start", modes: WRITE,
     choices: { "": "Ask if unclear", "below-base": "Below the base URL", "from-root": "At the site's root" } },
-  { name: "ignore", label: "Rules to ignore", modes: ["check"], several: true, example: "loc-not-ascii mixed-hosts" },
+  { name: "ignore", label: "Rules to ignore", modes: ["check"], several: true, example: "e.g. loc-not-ascii mixed-hosts" },
 ];
 
 const FIELDS = [...IN_VIEW, ...FOLDED];
@@ -106,8 +106,8 @@ function noteClamp() {
   const { control, note } = field("max_urls");
   const typed = control.value.replace(/[,. ](?=\d{3})/g, "").trim();
   if (typed && !/^-?\d+$/.test(typed)) fill(note, caution("Type a whole number."));
-  else if (typed > limits.urls) fill(note, caution(`${number(limits.urls)} is the limit, so that is used.`));
-  else fill(note, typed && typed < 1 && caution("1 is the least, so that is used."));
+  else if (typed > limits.urls) fill(note, caution(`Capped at ${number(limits.urls)}, the limit.`));
+  else fill(note, typed && typed < 1 && caution("Raised to 1, the least."));
 }
 
 let previews = 0;
@@ -120,10 +120,11 @@ const previewNames = debounced(80, async () => {
   if (asked !== previews) return;
   if (error) return fill(field("pattern").note, caution(inPageWords(error)));
   const relative = !/^https?:\/\//.test(addresses[0]);
-  const why = "so the index will use the site of the first URL.";
+  const hasFolder = valueOf(field("pattern")).includes("/") || valueOf(field("public_url"));
+  const effect = hasFolder ? "Search engines need one in the index." : "The index will use the site of the first URL.";
   fill(field("pattern").note,
     el("p.names", addresses.map((address) => el("code", address)), el("code", "…")),
-    relative && valueOf(field("pattern")) && caution(`The pattern is not a full URL, ${why}`));
+    relative && (hasFolder || valueOf(field("pattern"))) && caution(`This is not a full URL. ${effect}`));
 });
 
 function refresh() {
