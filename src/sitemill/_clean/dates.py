@@ -27,6 +27,9 @@ _WITH_TIME = (
     r"(?i)^(?<day>.*?[0-9.])(?:T|,? +(?:at +)?)(?<hour>[0-9]{1,2}):(?<minute>[0-9]{2})"
     r"(?::(?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]{1,9})[0-9]*)?)? *(?<half>[ap]\.?m\.?)? *(?<zone>.*)$"
 )
+_YEAR_FIRST = (
+    r"([0-9]{4})(?:[-/.年] ?([0-9]{1,2})[-/.月] ?([0-9]{1,2})[.日]?(?:z|[+-][0-9]{2}:[0-9]{2})?|([0-9]{2})([0-9]{2}))"
+)
 _NO_VALUE = ["", "null", "none", "nan", "nat", "n/a", "na", "#n/a", "-", "\\n"]
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _ZONES = {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "cet": 1, "cest": 2}
@@ -187,8 +190,7 @@ def _read_day(text: str, order: str | None) -> str:
     text = text.lower()
     if text in ("0", "0.0", "-1", "00/00/0000", "00.00.0000"):
         return "0000-00-00"
-    year_first = r"([0-9]{4})(?:[-/.年] ?([0-9]{1,2})[-/.月] ?([0-9]{1,2})[.日]?(?:z|[+-][0-9]{2}:[0-9]{2})?|([0-9]{2})([0-9]{2}))"
-    if found := re.fullmatch(year_first, text):
+    if found := re.fullmatch(_YEAR_FIRST, text):
         return _iso(found[1], found[2] or found[4], found[3] or found[5])
     if found := re.fullmatch(r"([0-9]{1,2})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{4}|(?<!-)[0-9]{2})", text):
         first, separator, second, year = found.groups()

@@ -1,6 +1,7 @@
-"""One batch from raw text to values that may be written. Jobs that write keep the values; `check` keeps the findings."""
+"""One batch from raw text to values that may be written. `build` keeps the values; `check` keeps the findings."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -122,7 +123,7 @@ class Cleaner:
         return column, address, reasons
 
     def _clean_fields(self, rows: pl.DataFrame) -> pl.DataFrame:
-        cleaners = {
+        cleaners: dict[str, Callable[[pl.Series], Column]] = {
             "changefreq": lambda raw: clean_code(raw, CHANGE_FREQUENCIES, "lower", "changefreq-invalid"),
             "priority": lambda raw: clean_number(raw, 0, 1, "priority-invalid"),
             "extra": clean_extra,

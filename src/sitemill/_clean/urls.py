@@ -144,7 +144,7 @@ def _clean_whole(column: Column, base: Base | None, fragments: str) -> None:
         column.reject(rule, origins == rule)
     column.note("loc-not-normalised", origins != typed)
 
-    column.values = column.values.str.strip_prefix(typed)  # type: ignore[arg-type]
+    column.values = column.values.str.strip_prefix(typed)
     for part in column.where(~column.values.str.starts_with("/")):
         part.values = "/" + part.values.str.strip_prefix("\\")
     _clean_rest(column, fragments)
@@ -235,8 +235,8 @@ def page_keys(locs: pl.Series, ignore_slash: bool) -> pl.Series:
     return column.values.alias("key")
 
 
-_TRACKING = r"[?&](?:utm_|(?:gclid|fbclid|msclkid|yclid|dclid|mc_cid|mc_eid|srsltid|_ga)=)"
-_SESSION = r"(?i)[?&;](?:phpsessid|jsessionid|aspsessionid[a-z]*|session_?id|sessid|oscsid|zenid|cftoken)="
+TRACKING_NAMES = r"utm_[^=&]*|gclid|fbclid|msclkid|yclid|dclid|mc_cid|mc_eid|srsltid|_ga"
+SESSION_NAMES = "phpsessid|jsessionid|aspsessionid[a-z]*|session_?id|sessid|oscsid|zenid|cftoken"
 _HINTS = "%25|&amp;|utm_|clid=|clkid=|mc_|srsltid|_ga=|sess|Sess|SESS|sid=|SID=|nid=|CFT|cft"  # Quick to search for.
 
 
@@ -244,5 +244,5 @@ def note_suspicious(column: Column) -> None:
     """Valid addresses that are unlikely to be canonical."""
     for part in column.where(column.has(_HINTS)):
         part.note("loc-double-encoded", part.has(r"%25[2-9A-Fa-f][0-9A-Fa-f]|&amp;"))
-        part.note("loc-tracking-parameter", part.has(_TRACKING))
-        part.note("loc-session-parameter", part.has(_SESSION))
+        part.note("loc-tracking-parameter", part.has(f"[?&](?:{TRACKING_NAMES})="))
+        part.note("loc-session-parameter", part.has(f"(?i)[?&;](?:{SESSION_NAMES})="))

@@ -39,7 +39,8 @@ _ARTICLE = entry(more=_news())
 
 # fmt: off
 RULES = (
-    Rule("hreflang-code-invalid", "error", "drop", "The code is not an ISO 639-1 language with a known script or region.",
+    Rule("hreflang-code-invalid", "error", "drop",
+         "The code is not an ISO 639-1 language with a known script or region.",
          "Write it like de, en-GB or zh-Hant. The United Kingdom is GB.", entry(more=_link("en-UK")), _ENGLISH),
     Rule("hreflang-code-format", "error", "repair", "The code has an underscore in place of a hyphen.",
          "Write en-US, not en_US.", entry(more=_link("en_US")), entry(more=_link("en-US"))),
@@ -53,7 +54,8 @@ RULES = (
     Rule("hreflang-no-self-link", "warning", "keep", "A page's alternates do not include the page itself.",
          "List every version on every version, or build from group and lang columns.",
          entry(more=_link("de", _B)), _PAIR),
-    Rule("hreflang-no-return-link", "warning", "keep", "An alternate does not link back, so engines may ignore the pair.",
+    Rule("hreflang-no-return-link", "warning", "keep",
+         "An alternate does not link back, so engines may ignore the pair.",
          "List every version on every version, or build from group and lang columns.",
          f"{entry(_A, _BOTH)}\n{entry(_B)}", _PAIR),
     Rule("image-incomplete", "error", "drop", "An image has no address.",
