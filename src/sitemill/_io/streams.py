@@ -113,15 +113,24 @@ def unpack(data: bytes, most: int = limits.MAX_DOWNLOAD_BYTES) -> bytes:
 
 def codec_name(head: bytes, named: str | None) -> str:
     try:
-        return codecs.lookup(named or json.detect_encoding(head)).name
-    except LookupError:
+        b"<".decode(named or "utf-8", "replace")  # Some codecs are not for text.
+    except (LookupError, UnicodeError):
         raise OptionError(f'"{named}" is not a known text encoding') from None
+    return codecs.lookup(named or json.detect_encoding(head)).name
+
+
+def _recoded(chunks: Iterable[bytes], codec: str) -> Iterator[bytes]:
+    try:
+        for text in codecs.iterdecode(chunks, codec, "replace"):
+            yield text.encode(errors="surrogatepass")
+    except UnicodeError:
+        raise SourceError(f"it is not {codec} text") from None
 
 
 def utf8_lines(chunks: Iterable[bytes], codec: str) -> Iterator[bytes]:
     """The stream as UTF-8 with no byte-order mark, and with every line end a line feed."""
     if codec != "utf-8":
-        chunks = (text.encode() for text in codecs.iterdecode(chunks, codec, "replace"))
+        chunks = _recoded(chunks, codec)
     after_return = False
     for chunk in chunks:
         if after_return:

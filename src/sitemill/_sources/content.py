@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from .._io.streams import HEAD_BYTES, Unpacked, codec_name, peek, utf8_lines
-from .._model.errors import SourceError
+from .._model.errors import OptionError, SourceError
 from .._rows.batch import Task
 from .delimited import delimited_tasks, sniff
 from .document import Document, Reading
 from .lines import line_tasks
-from .records import array_tasks, demand_columns, lenient_json
+from .records import WRAPPED, array_tasks, demand_columns, lenient_json
 from .xml_scanner import SITEMAP_TAG, Scanner
 
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -63,10 +63,9 @@ def _codec(head: bytes, document: Document, reading: Reading) -> str:
         reading.run.findings.add("xml-not-utf8", document.source, 1, name)
     if declared and not reading.options.encoding and not name.lower().startswith("utf"):
         try:
-            "".encode(name)
-        except LookupError:
+            return codec_name(head, name)
+        except OptionError:
             raise SourceError(f'it declares the unknown encoding "{name}"') from None
-        return codec_name(head, name)
     return codec
 
 
@@ -105,7 +104,8 @@ def _json_tasks(start: bytes, chunks: Iterable[bytes], document: Document, readi
         raise NotASitemapError("it is JSON, not a sitemap")
     lines = start.split(b"\n", 50)[:50]
     records = [record for line in lines if line.startswith(b"{") and (record := lenient_json(line.rstrip(b", ")))]
-    if start.startswith(b"[") or (not records and lines[0].strip() == b"{"):
+    is_one_object = not records and lines[0].strip() == b"{"
+    if start.startswith(b"[") or is_one_object or (WRAPPED.search(lines[0]) and not any(lines[1:])):
         return array_tasks(iter(chunks), document, reading)
     demand_columns(records, reading)
     return line_tasks(iter(chunks), document, reading)

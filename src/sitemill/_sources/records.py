@@ -16,8 +16,11 @@ from .._model.errors import DamagedError
 from .._rows.batch import BATCH_ROWS, Batch, Task, places, ready
 from .document import Document, Reading
 from .layout import Layout
+from .names import FIELDS
 from .tables import from_records
 
+_WRAPPERS = ("urls", "pages", "data", "items", "results", "rows", "records", "entries")
+WRAPPED = re.compile(rf'"(?:{"|".join(_WRAPPERS)})"\s*:\s*\['.encode())
 _NOT_READ = {
     "lastmodfile": '"lastmodfile" is not read, as a file\'s time is not a page\'s date; give "lastmod".',
     "expires": '"expires" is not written, as the sitemap protocol has no such element.',
@@ -79,7 +82,27 @@ def lenient_json(text: str | bytes) -> Any:
 
 def array_tasks(chunks: Iterator[bytes], document: Document, reading: Reading) -> Iterator[Task]:
     """A record's place in the array stands in for its line."""
-    return object_tasks(itertools.chain.from_iterable(_values(chunks)), document, reading)
+    damage: list[DamagedError] = []
+
+    def records() -> Iterator[Any]:
+        try:
+            for values in _values(chunks):
+                yield from values
+        except DamagedError as error:
+            damage.append(error)  # The records before it are still to be given out.
+
+    yield from object_tasks(records(), document, reading)
+    if damage:
+        raise damage[0]
+
+
+def _unwrapped(value: Any) -> list[Any]:
+    """The records of an answer such as {"count": 2, "pages": [...]}, or else the value as one record."""
+    if isinstance(value, dict) and not any(isinstance(value.get(name), str) for name in FIELDS["loc"]):
+        lists: list[list[Any]] = [value[key] for key in _WRAPPERS if isinstance(value.get(key), list)]
+        if len(lists) == 1:
+            return lists[0]
+    return [value]
 
 
 def _values(chunks: Iterator[bytes]) -> Iterator[list[Any]]:
@@ -96,7 +119,7 @@ def _values(chunks: Iterator[bytes]) -> Iterator[list[Any]]:
                 value, at = decode(text, at)
             except (ValueError, RecursionError):
                 break
-            values.append(value)
+            values += [value] if first == "[" else _unwrapped(value)
         text, count = text[at:], count + len(values)
         yield values
     if text or first + last not in ("[]", "{}"):

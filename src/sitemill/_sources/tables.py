@@ -143,7 +143,8 @@ def _as_list(cell: Any) -> Sequence[Any]:
         return ()
     if isinstance(cell, Mapping) and all(_is_language(key) for key in cell):
         return [{"hreflang": code, "href": href} for code, href in cell.items()]
-    return list(cell) if hasattr(cell, "__iter__") and not isinstance(cell, str | bytes | Mapping) else [cell]
+    is_text = type(cell).__str__ is not object.__str__ and not hasattr(cell, "dtype")  # As a lazy translation is.
+    return list(cell) if hasattr(cell, "__iter__") and not is_text and not isinstance(cell, Mapping) else [cell]
 
 
 def _is_language(key: Any) -> bool:
@@ -156,20 +157,20 @@ def python_text(values: Sequence[Any], decimal: bool = False) -> pl.Series:
         with contextlib.suppress(orjson.JSONEncodeError):  # Many times faster than isoformat(), with offsets kept.
             values, kinds = orjson.loads(orjson.dumps(values)), set()
     if kinds:
-        values = [value if type(value) is str else _text(value, decimal) for value in values]
+        values = [value if type(value) is str else value_text(value, decimal) for value in values]
     try:
         return pl.Series(values, dtype=pl.String)
     except (UnicodeError, TypeError):  # A lone surrogate.
         return pl.Series([value and value.encode(errors="surrogatepass").decode(errors="replace") for value in values])
 
 
-def _text(value: Any, decimal: bool) -> str | None:
+def value_text(value: Any, decimal: bool) -> str | None:
     if isinstance(value, float):
         return None if math.isnan(value) else str(value) if decimal else str(value).removesuffix(".0")
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return None
     if isinstance(value, Enum):
-        return _text(value.value, decimal)
+        return value_text(value.value, decimal)
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, bytes | memoryview):

@@ -9,8 +9,8 @@ from .._clean.urls import origin_of
 from .._io.http import Client, Response
 from .._io.robots import fetch_robots
 from .._io.streams import Unpacked, chunks_of
+from .._model import limits
 from .._model.errors import SourceError
-from .._model.limits import MEBIBYTE
 from .xml_scanner import SITEMAP_TAG
 
 USUAL_PATHS = (
@@ -25,9 +25,9 @@ USUAL_PATHS = (
 
 def download(client: Client, url: str, spill_dir: str | None) -> Future[Response]:
     async def fetch() -> Response:
-        body = tempfile.SpooledTemporaryFile(8 * MEBIBYTE, dir=spill_dir)  # noqa: SIM115
+        body = tempfile.SpooledTemporaryFile(8 * limits.MEBIBYTE, dir=spill_dir)  # noqa: SIM115
         try:
-            return await client.follow(url, into=body)
+            return await client.follow(url, into=body, most=limits.MAX_DOWNLOAD_BYTES)
         except BaseException:
             body.close()
             raise
