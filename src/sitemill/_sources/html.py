@@ -23,6 +23,7 @@ _UNFOLLOWED = re.compile(r"(?i)\b(?:nofollow|ugc|sponsored)\b")
 _REFRESH = re.compile(r"""(?is)\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""")
 _HEADER_LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*)')
 _HEADER_PARAMETER = re.compile(r';\s*(\w+)\s*=\s*(?:"([^"]*)"|([^\s;,]*))')
+_RELATIVE_PATH = re.compile(r"[\w.%-]+(?:[/?#]|$)")
 _ESCAPED_DELIMITER = re.compile(r"(?i)%(?:2[356BF]|3[BDF])")
 
 Attributes = dict[str, Any]
@@ -199,8 +200,10 @@ def _resolved(base: str, references: Iterator[str | None]) -> list[str]:
     found = []
     for reference in dict.fromkeys(references):
         if reference:
-            absolute = reference.startswith(("/", "https://", "http://"))
-            found.append(resolve(root if absolute else folder if reference[0].isalnum() else base, reference))
+            if reference.startswith(("/", "https://", "http://")):
+                found.append(resolve(root, reference))
+            else:
+                found.append(resolve(folder if _RELATIVE_PATH.match(reference) else base, reference))
     return [address for address in dict.fromkeys(found) if address]
 
 
