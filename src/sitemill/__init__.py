@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ._jobs.relay import relayed as _relayed  # With the package, so that it sees every fork.
+
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
@@ -59,6 +61,7 @@ _HOMES = {
     "_web.serving": "asgi_app wsgi_app",
 }
 _MODULES = {name: module for module, names in _HOMES.items() for name in names.split()}
+_USE_POLARS = ("build", "check", "crawl", "diff", "index", "merge", "read", "split")
 
 if not TYPE_CHECKING:
     __all__ = sorted(_MODULES)
@@ -66,7 +69,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name not in _MODULES:
             raise AttributeError(f"module 'sitemill' has no attribute '{name}'")
-        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+        found = getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+        return _relayed(found) if name in _USE_POLARS else found
 
     def __dir__() -> list[str]:
         return __all__

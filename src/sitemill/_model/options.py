@@ -153,7 +153,7 @@ JOB_GROUPS: dict[str, tuple[str, ...]] = {
     "index": ("base_url", "pretty", "schema_location", "strict", "Dates", "Run"),
     "check": ("public_url", "Check", "Network", "Crawl", "Run"),
     "crawl": ("images", "Filters", "Network", "Crawl", "Run"),
-    "section": ("Input", "Database", "Static site", "Filters", "Dates", "pattern", "news", "crawl"),
+    "section": ("Input", "Database", "Static site", "Filters", "Dates", "pattern", "max_urls", "news", "crawl"),
 }
 
 

@@ -7,10 +7,12 @@ USERINFO = r"//[^/?#\s]*@"
 SECRET_PARAMETER = (
     r"(?i)([?&;](?:[\w-]*(?:password|passwd|pwd|token|secret|signature|credential)|sig|api_?key))=[^&;#\s]*"
 )
+_DATABASE_USERINFO = r"(?i)\b((?:postgres(?:ql)?|mysql|mariadb)(?:\+\w+)?://).*@"  # People leave / ? # unescaped here.
 
 
 def redact(text: str) -> str:
     """Hide the credentials in any address within `text`."""
+    text = re.sub(_DATABASE_USERINFO, r"\1***@", text)
     return re.sub(SECRET_PARAMETER, r"\1=***", re.sub(USERINFO, "//***@", text))
 
 

@@ -35,6 +35,7 @@ class Supply:
 class Intake:
     def __init__(self, run: Run, job: str, robots: "Robots | None" = None) -> None:
         self.run, self.spool, self.tally = run, Spool(run), Tally(run)
+        self.supplies: list[Supply] = []
         self.supply_of_batch: list[Supply] = []
         self.first_loc: str | None = None
         self.inputs: list[str] = []
@@ -47,6 +48,7 @@ class Intake:
         self._input_of_source: dict[int, int] = {}
 
     def take(self, supplies: list[Supply]) -> None:
+        self.supplies = supplies
         # News first: an article that another section lists too belongs in the news file while it is news.
         for supply in sorted(supplies, key=lambda supply: not supply.options.news):
             self._read(supply)
@@ -72,7 +74,9 @@ class Intake:
         reader = Reader(Reading(self.run, supply.options), static_sites=building)
         cleaner = Cleaner(self.run, supply.options, expire_news=building, robots=self._robots)
         self._cleaners[supply] = cleaner
-        for counts, first, skipped, prepared in self.run.map(partial(self._clean, cleaner), reader.tasks(supply.source)):
+        for counts, first, skipped, prepared in self.run.map(
+            partial(self._clean, cleaner), reader.tasks(supply.source)
+        ):
             for source, count in counts:
                 self.read_by_source[source] = self.read_by_source.get(source, 0) + count
                 self.tally.read += count

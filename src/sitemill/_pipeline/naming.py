@@ -8,13 +8,18 @@ from .._io.store import HTTP_URL
 from .._model.errors import OptionError
 from .._model.options import Options
 
+ANY_SECTION = "*"
 _COUNTER = re.compile(r"\{n\}|(?:^|(?<=[-_.]))N(?=[-_.]|$)")
 _EXTENSION = re.compile(r"(?i)\.(?:xml|txt|rss|atom)$")
 _UNFIT_NAME = re.compile(r'^\.|^$|[\\/:*?"<>|#\x00-\x1f\x7f]|.{200}')
 
 
+def is_plain_name(name: str) -> bool:
+    return not _UNFIT_NAME.search(name)
+
+
 def checked_name(name: str, flag: str) -> str:
-    if _UNFIT_NAME.search(name):
+    if not is_plain_name(name):
         raise OptionError(f'{flag} must end in a plain file name, such as sitemap-N.xml, not "{name}"')
     return name
 
@@ -29,10 +34,12 @@ def _parts(name: str, suffix: str) -> tuple[str, str]:
 
 
 class Naming:
-    """`section` sets one section's files apart, and `host` names the set of a build by host."""
+    """`section` sets one section's files apart, unless it has its `own_pattern`, and `host` names the set of a build by host."""
 
-    def __init__(self, options: Options, suffix: str, section: str = "", host: str = "") -> None:
-        self._options, self._host = options, host
+    def __init__(
+        self, options: Options, suffix: str, section: str = "", host: str = "", own_pattern: bool = False
+    ) -> None:
+        self._options, self._section, self._host = options, section, host
         self._set_stem, self._set_extension = _parts(checked_name(options.index_name, "--index-name"), suffix)
         folder, slash, name = (options.pattern or self._set_stem + "-{n}").strip().rpartition("/")
         if ".." in folder.split("/") or "\\" in folder or re.fullmatch("(?i)https?:/", folder):
@@ -45,7 +52,7 @@ class Naming:
         counters = list(_COUNTER.finditer(stem))
         counter = next((found for found in counters if found[0] == "{n}"), counters[-1] if counters else None)
         before, after = (stem[: counter.start()], stem[counter.end() :]) if counter else (stem + "-", "")
-        if section and "{section}" not in stem:
+        if section and "{section}" not in stem and not own_pattern:
             before += "{section}-"
         self._before, self._after = (part.replace("{section}", section or "pages") for part in (before, after))
         self._after += extension + self._packed
@@ -54,9 +61,13 @@ class Naming:
     def file_name(self, number: int) -> str:
         return f"{self._before}{number}{self._after}"
 
-    def number_in(self, name: str) -> int | None:
-        found = re.fullmatch(f"{re.escape(self._before)}([1-9][0-9]{{0,8}}){re.escape(self._after)}", name)
-        return int(found[1]) if found else None
+    def parse(self, name: str) -> tuple[str, int] | None:
+        """The section and number of a file that is named this way. `ANY_SECTION` stands for whichever it has."""
+        pattern = f"{re.escape(self._before)}(?P<number>[1-9][0-9]{{0,8}}){re.escape(self._after)}"
+        found = re.fullmatch(pattern.replace(re.escape(ANY_SECTION), "(?P<section>[a-z0-9_-]+)", 1), name)
+        if not found:
+            return None
+        return self._section.replace(ANY_SECTION, found.groupdict().get("section", "")), int(found["number"])
 
     @property
     def lone_name(self) -> str:
@@ -79,7 +90,9 @@ class Naming:
     def url(self, name: str, first_loc: str | None) -> str:
         folder, base = self._folder, self._options.base_url
         if folder and self._host:
-            folder = folder.replace("{host}", self._host) if "{host}" in folder else f"{folder.rstrip('/')}/{self._host}"
+            folder = (
+                folder.replace("{host}", self._host) if "{host}" in folder else f"{folder.rstrip('/')}/{self._host}"
+            )
         if folder and HTTP_URL.match(folder):
             folder = parse_base(folder.replace("{host}", "example.com"), self._flag).url
         elif folder:

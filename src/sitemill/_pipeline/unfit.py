@@ -52,7 +52,11 @@ class UnfitPages:
         rows = self._spool.run.shelf.gather(group)
         if not {"witness", "batch"} <= set(rows.columns):
             return None
-        unfit = rows.drop_nulls("witness").select("key", "witness", "skip", "detail").unique(["key", "witness"], keep="first")
+        unfit = (
+            rows.drop_nulls("witness")
+            .select("key", "witness", "skip", "detail")
+            .unique(["key", "witness"], keep="first")
+        )
         found = rows.drop_nulls("batch").select("batch", "key", "source").join(unfit, on="key")
         found = found.filter(pl.col("source") != pl.col("witness")).sort("witness")
         return found.unique(["batch", "key", "source"], keep="first").drop("witness")

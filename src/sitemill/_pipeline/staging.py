@@ -1,0 +1,83 @@
+"""Files made from rendered rows, and set aside until all of them are ready."""
+
+import hashlib
+import io
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+from isal import isal_zlib
+
+from .._clean.dates import newest
+from .._formats.format import Format
+from .._formats.index import Child
+from .._io.streams import GZIP_WINDOW
+from .._model.errors import PublishError
+from .pack import Span
+from .parts import Part
+
+Pieces = list[bytes | memoryview]
+
+
+@dataclass(eq=False)
+class Staged:
+    child: Child  # Its `lastmod` is the newest date in the file.
+    bytes: int
+    path: Path | None  # None if it need not be written.
+
+
+def digest_of(pieces: Pieces) -> str:
+    digest = hashlib.sha256()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.hexdigest()
+
+
+def packed_for(name: str, pieces: Pieces) -> Pieces:
+    if not name.endswith(".gz"):
+        return pieces
+    packer = isal_zlib.compressobj(wbits=GZIP_WINDOW)
+    return [*map(packer.compress, pieces), packer.flush()]
+
+
+def body_of(rows: pl.DataFrame) -> memoryview:
+    buffer = io.BytesIO()
+    rows.select("entry").write_csv(buffer, include_header=False, quote_style="never")
+    return buffer.getbuffer()
+
+
+def contents(
+    chosen: Format, part: Part, rows: pl.DataFrame, files: Iterable[tuple[Span, int, str]]
+) -> Iterable[tuple[Child, Pieces]]:
+    """Each file, given by its span, number and name, as its record and its bytes."""
+    body, dates, tail = body_of(rows), rows["lastmod"], chosen.tail.encode()
+    days_only = dates.str.len_bytes().max() in (None, 10)
+    for span, number, name in files:
+        own = dates.slice(span.start, span.end - span.start)
+        latest = (str(own.max() or "") or None) if days_only else newest(own)
+        facts = part.facts(name)._replace(extensions=span.extensions, newest=latest)
+        pieces: Pieces = [chosen.head(facts).encode(), body[span.first_byte : span.last_byte], tail]
+        child = Child(facts.url, latest, name, part.section, number, len(own), digest_of(pieces), part.rolling)
+        child.first = rows["loc"][span.start] if len(own) else ""
+        yield child, pieces
+
+
+class Stage:
+    """With no folder, as in a dry run, nothing is written."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._folder = folder
+        self._numbers = itertools.count()
+
+    def write(self, name: str, pieces: Pieces) -> Path | None:
+        if self._folder is None:
+            return None
+        path = self._folder / str(next(self._numbers))
+        try:
+            with path.open("wb") as file:
+                file.writelines(packed_for(name, pieces))
+        except OSError as error:
+            raise PublishError(f"cannot write {name}: {error.strerror}; nothing was published") from None
+        return path
