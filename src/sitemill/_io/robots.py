@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from .http import Client
 
 ENGINE = "Googlebot"  # Its group if there is one, else the * group.
+_DISALLOW = re.compile(r"(?i)(?:diss?all?ow|diasllow|disallaw)(?:\s*+:|\s)\s*+(.+)")  # Google forgives these typos.
+_ALLOW = re.compile(r"(?i)^\s*+allow(?:\s*+:|\s).*")
+_RULES_WORTH_SORTING = 2_000  # Sorting them by agent takes quadratic time.
+_LONGEST_PATTERN = 100_000  # Polars limits the size of a compiled expression.
 _SITEMAP_LINE = re.compile(
     rb"(?im)(?:^|(?<=\r)|(?<=\xef\xbb\xbf))[ \t]*site-?map[ \t]*:[ \t]*([^\s#]+)[^\r\n]*(?:\r\n?|\n)?"
 )
@@ -36,12 +40,24 @@ class Robots:
 
     def suspects(self) -> str | None:
         """A regular expression that every blocked URL matches, so that millions of others need not be asked about."""
-        found = []
-        for rule in set(re.findall(r"(?im)^\s*dis\w*\s*:?\s*([^#\r\n]*[^#\s])", self._text)):
-            example = rule.replace("*", "zq0").removesuffix("$") + ("" if rule.endswith("$") else "zq0")
-            if self.blocks("http://host/" + example.removeprefix("/")):  # Else it is some other agent's rule.
-                found.append(".*".join(map(re.escape, re.split(r"%\w\w|[^A-Za-z0-9/_.?=-]", rule.lstrip("/")))))
-        return f"^https?://[^/]*/+(?:{'|'.join(found)})|%[2-7]" if found else None
+        lines = self._text.splitlines()
+        rules = {
+            n: found[1] for n, line in enumerate(lines) if (found := _DISALLOW.match(line.partition("#")[0].strip()))
+        }
+        if len(rules) <= _RULES_WORTH_SORTING:
+            # With each rule's path swapped for its line number, the parser tells which are this agent's.
+            numbered = Protego.parse(
+                "\n".join(
+                    f"Disallow: /{n}/" if n in rules else _ALLOW.sub("Allow:", line) for n, line in enumerate(lines)
+                )
+            )
+            rules = {n: rule for n, rule in rules.items() if not numbered.can_fetch(f"http://host/{n}/", ENGINE)}
+        # Whatever may be written in more than one way matches anything.
+        pieces = (re.split(r"(?:%\w\w|[^A-Za-z0-9/_.?=-])+", rule.lstrip("/")) for rule in rules.values())
+        patterns = sorted({".*".join(map(re.escape, each)) for each in pieces})
+        if sum(map(len, patterns)) > _LONGEST_PATTERN:
+            return "^"
+        return f"^https?://[^/]*/+(?:{'|'.join(patterns)})|%[2-7]" if patterns else None
 
 
 async def fetch_robots(client: "Client", origin: str) -> Robots:
@@ -61,24 +77,35 @@ def with_sitemaps(content: bytes, indexes: list[str], outdated: Collection[str] 
     """
     if content.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise SourceError("robots.txt is UTF-16, which engines cannot read; save it as UTF-8")
-    wanted = {_identity(url.encode()): url.encode() for url in indexes}
-    missing, gone = dict(wanted), {_identity(url.encode()) for url in outdated}
+    wanted = list(dict.fromkeys(url.encode() for url in indexes))
+    present = {line[1] for line in _SITEMAP_LINE.finditer(content)}
+    missing, gone = list(wanted), [url.encode() for url in outdated]
 
     def update(line: re.Match[bytes]) -> bytes:
-        identity = _identity(line[1])
-        if identity in missing:
-            return line[0].replace(line[1], missing.pop(identity), 1)
-        return b"" if identity in wanted or identity in gone else line[0]
+        same = [url for url in missing if url == line[1] or (url not in present and _is_spelling_of(line[1], url))]
+        if same and (line[1] in same or line[1] not in wanted):
+            missing.remove(url := line[1] if line[1] in same else same[0])
+            return line[0][: line.start(1) - line.start()] + url + line[0][line.end(1) - line.start() :]
+        return b"" if any(_is_spelling_of(line[1], url) for url in wanted + gone) else line[0]
 
     content = _SITEMAP_LINE.sub(update, content) if content else b"User-agent: *\nDisallow:\n\n"
-    ending = b"\r\n" if b"\r\n" in content else b"\n"
+    first_ending = re.search(rb"\r\n?|\n", content)
+    ending = first_ending[0] if first_ending else b"\n"
     if missing and content and not content.endswith((b"\n", b"\r")):
         content += ending
-    return content + b"".join(b"Sitemap: " + url + ending for url in missing.values())
+    return content + b"".join(b"Sitemap: " + url + ending for url in missing)
 
 
-def _identity(url: bytes) -> bytes:
-    return re.sub(rb"(?i)^https?://(?:www\.)?", b"", url).removesuffix(b".gz")
+def _is_spelling_of(written: bytes, url: bytes) -> bool:
+    """With another scheme, "www." or ".gz", or as a bare path, which engines ignore."""
+    host, path = _host_and_path(written)
+    return (host, path) == _host_and_path(url) or (not host and path == _host_and_path(url)[1])
+
+
+def _host_and_path(url: bytes) -> tuple[bytes, bytes]:
+    origin = re.match(rb"(?i)(?:https?:)?//(?:www\.)?([^/]*)", url)
+    path = url[origin.end() if origin else 0 :]
+    return origin[1].lower() if origin else b"", path.removeprefix(b"/").removesuffix(b".gz")
 
 
 def update_robots(path: Path, indexes: list[str], outdated: Collection[str] = ()) -> bool:

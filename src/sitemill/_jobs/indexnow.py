@@ -62,12 +62,11 @@ def submit_indexnow(
         result.notes = result.notes or [f"{key_dir} already has a key file."]
         return result
     with contextlib.closing(Client()) as client, outbox(Path(changes), dry_run) as waiting:
-        if typed := location or base:
+        scope = None
+        if typed := base or location:
             client.trust(typed.href)
+            scope = typed.host, base.pathname.rstrip("/") + "/" if base else _folder_of(typed)
         sender = _Sender(client, client.trust(endpoint or ENDPOINT), key, location, dry_run, result, progress)
-        scope = (
-            (base.host, base.pathname.rstrip("/") + "/") if base else location and (location.host, _folder_of(location))
-        )
         try:
             sender.send_all(waiting, scope)
         except SubmitError as error:

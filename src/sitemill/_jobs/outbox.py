@@ -68,7 +68,8 @@ class Outbox:
         """The host's URLs whose paths start with `below`, in the file's order."""
         query = (
             "SELECT rowid, loc FROM url WHERE host = :host AND rowid > :after"
-            " AND instr(substr(loc, instr(loc, '://') + 3 + length(host)) || '/', :below) = 1 ORDER BY rowid LIMIT :size"
+            " AND instr(substr(loc, instr(loc, '://') + 3 + length(host)) || '/', :below) = 1"
+            " ORDER BY rowid LIMIT :size"
         )
         values = {"host": host, "after": 0, "below": "" if below == "/" else below, "size": size}
         while rows := self._journal.execute(query, values).fetchall():
@@ -88,7 +89,7 @@ def outbox(path: Path, dry_run: bool) -> Iterator[Outbox]:
     appending = path.with_name(f".{path.name}.lock")
 
     def settle() -> None:
-        if journal.exists() and not dry_run:
+        if journal.exists():
             with locked(appending):
                 _remove_sent(path, journal)
 

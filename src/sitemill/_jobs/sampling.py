@@ -39,9 +39,9 @@ def sample_files(source: Any, each: int, budget: int) -> Sample:
     if kept.is_empty():
         raise SourceError("there is no URL to inspect")
     notes = []
-    if kept.height > budget:
-        notes.append(f"The sample was cut from {kept.height:,} to {counted(budget, 'URL')}, a day's quota.")
-    complete = not any(finding.severity == "error" for finding in entries.report.findings)
+    if sum(min(size, each) for size in sizes.values()) > budget:
+        notes.append(f"The sample was cut to {counted(budget, 'URL')}, a day's quota.")
+    complete = entries.report.complete
     if not complete:
         notes.append('Some of the set could not be read; "sitemill check" tells what.')
     return Sample(

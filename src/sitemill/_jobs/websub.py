@@ -91,7 +91,7 @@ def _feed_links(content: bytes) -> list[tuple[str, str]]:
         root = None if b"<!ENTITY" in content.replace(b"\0", b"") else etree.fromstring(content.lstrip(), parser)
     except etree.XMLSyntaxError:
         root = None
-    if root is None or root.tag.rpartition("}")[2] not in ("rss", "feed"):
+    if root is None or etree.QName(root).localname not in ("rss", "feed"):
         raise SourceError("it is not well-formed RSS or Atom; for sitemaps, use robots.txt, Search Console or IndexNow")
     links = [*root.iterfind(_ATOM_LINK), *root.iterfind(f"channel/{_ATOM_LINK}")]
     return [(link.get("rel", ""), link.get("href", "")) for link in links if link.get("href")]

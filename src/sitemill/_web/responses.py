@@ -22,7 +22,8 @@ from .._model.errors import OptionError, SourceError
 CHUNK_BYTES = 256 * 1024
 _PACKED_CACHE_BYTES = 64 * limits.MEBIBYTE
 # No hidden names, which is where staged files and backups lie, and nothing that Windows reads as a drive or a folder.
-_PATH = re.compile(r"(?:/[^./\\:\x00-\x1f][^/\\:\x00-\x1f]*)+\.(?:xml|gz|txt|rss|atom)")
+_PATH = re.compile(r"(?:/[^./\\:\x00-\x1f][^/\\:\x00-\x1f]*)+")
+_LIKELY_NAME = re.compile(r"(?i)(?:\.(?:xml|gz|txt|rss|atom)|/sitemap[\w-]{0,200})$")
 _HOST = re.compile(r"([a-z0-9][a-z0-9._-]*)(?::\d+)?")
 _ROOT = re.compile(rb"(?s)(?:\xef\xbb\xbf)?(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:[\w.-]+:)?(\w+)[\s>/]")
 _SITEMAP_ROOTS = (b"sitemapindex", b"urlset", b"rss", b"feed")
@@ -54,7 +55,7 @@ def refusal(method: str) -> Answer:
 
 def could_be_served(method: str, path: str) -> bool:
     """Decided without the disk, so that a wrapped application's own requests lose no time."""
-    return method in ("GET", "HEAD") and _PATH.fullmatch(path) is not None
+    return method in ("GET", "HEAD") and bool(_LIKELY_NAME.search(path) and _PATH.fullmatch(path))
 
 
 class PublishedFiles:
