@@ -15,7 +15,7 @@ from support import BASE, COMMAND, assert_valid, run, sitemapindex, spawn, urlse
 
 import sitemill
 
-VIDEO = f"""<video:video><video:thumbnail_loc>{BASE}/t.jpg</video:thumbnail_loc><video:title>=Tea &amp; "more"</video:title>
+VIDEO = f"""<video:video><video:thumbnail_loc>{BASE}/t.jpg</video:thumbnail_loc><video:title>=&amp;"a"</video:title>
 <video:description>One, two</video:description><video:player_loc allow_embed="yes">{BASE}/p</video:player_loc>
 <video:rating>4.0</video:rating><video:tag>green, loose</video:tag><video:tag>tea</video:tag>
 <video:category>Food</video:category><video:restriction relationship="allow">DE AT</video:restriction>
