@@ -23,6 +23,7 @@ Found = Callable[[str, pl.Series, pl.Series], None]  # A rule, the positions of 
 
 _OTHER_SCHEMES = {"href": "android-app|ios-app", "content_loc": "ftp"}
 _FORBIDDEN_REFERENCE = "&#(?:0*(?:[0-8]|1[124-9]|2[0-9]|3[01])|5[5-7][0-9]{3}|6553[45]);"
+_PREMIERE = "<video:premier_date>"
 _SPOILED = "spoiled "  # Before a field's name: the column that says whether its value was rejected.
 _AT = pl.col("at")
 
@@ -95,14 +96,7 @@ class ItemCleaner:
         if field.kind in ("integer", "decimal"):
             return clean_number(raw, field.least, field.most, rule, whole=field.kind == "integer")
         if field.pattern:
-            column = clean_code(raw, field.pattern, field.case, rule)
-            column.reject(rule, column.has(f"{FORBIDDEN_IN_XML}|{_FORBIDDEN_REFERENCE}"))
-            if field.name == "segments":
-                column.reject(rule, column.has(rf"[\[\]]|{STRAY_PERCENT}|#[^<]*#"))
-            elif field.name == "tvshow":
-                day = column.values.str.extract("<video:premier_date>([^<]*)")
-                column.reject(rule, self._dates.dates(day).reasons().is_not_null())
-            return column
+            return self._clean_patterned(field, raw, rule)
         column = clean_text(raw)
         if field.kind == "list":
             for part in column.where(column.values.str.count_matches(LIST_SEPARATOR) >= field.most):
@@ -112,6 +106,22 @@ class ItemCleaner:
             for part in column.where(column.values.str.len_chars() > field.most):
                 part.note("video-too-long")
                 part.values = part.values.str.head(field.most).str.strip_chars_end()
+        return column
+
+    def _clean_patterned(self, field: Field, raw: pl.Series, rule: str) -> Column:
+        mended = raw
+        if field.name == "language":  # News has no regions, except for Chinese.
+            mended = raw.str.replace(r"(?i)^([a-y][a-z]{1,2}|z[^h])[-_][a-z]{2}$", "${1}")
+        elif field.name == "tvshow":
+            start, rest = raw.str.splitn(_PREMIERE, 2).struct.unnest()
+            day, end = rest.str.splitn("<", 2).struct.unnest()
+            day = self._dates.dates(day).values.fill_null("invalid")
+            mended = (start + _PREMIERE + day + "<" + end).fill_null(raw)
+        column = clean_code(mended, field.pattern, field.case, rule)
+        column.reject(rule, column.has(f"{FORBIDDEN_IN_XML}|{_FORBIDDEN_REFERENCE}"))
+        if field.name == "segments":
+            column.reject(rule, column.has(rf"[\[\]]|{STRAY_PERCENT}|#[^<]*#"))
+        column.note("value-format", mended != raw)
         return column
 
     def _clean_address(self, field: Field, raw: pl.Series) -> Column:

@@ -33,8 +33,3 @@ class Format(ABC):
 
     @abstractmethod
     def head(self, facts: FileFacts) -> str: ...
-
-    def content(self, facts: FileFacts, entries: pl.Series) -> list[bytes]:
-        """A whole file, in pieces."""
-        body: bytes = entries.str.join("\n").cast(pl.Binary).item()
-        return [self.head(facts).encode(), body, (("\n" if body else "") + self.tail).encode()]

@@ -53,16 +53,17 @@ def concatenated(*parts: pl.Expr | str) -> pl.Expr:
 
 
 def after(text: pl.Series, mark: str) -> pl.Series:
-    """What follows the first `mark`, up to the second. Splitting is several times faster than a capturing regex."""
-    return text.str.split_exact(mark, 1).struct[1]
+    """What follows the first `mark`. Finding and slicing is several times faster than a capturing regex."""
+    return text.str.slice(text.str.find(mark, literal=True) + len(mark))
 
 
 def before(text: pl.Series, mark: str) -> pl.Series:
-    return text.str.split_exact(mark, 0).struct[0]
+    return text.str.slice(0, text.str.find(mark, literal=True))
 
 
 def text_of(markup: pl.Series, tag: str) -> pl.Series:
-    return unescaped(before(after(markup, f"<{tag}>"), "<"))
+    start = markup.str.find(f"<{tag}>", literal=True) + len(f"<{tag}>")
+    return unescaped(markup.str.slice(start, markup.str.find(f"</{tag}>", literal=True) - start))
 
 
 def comment(**facts: object) -> str:

@@ -14,8 +14,3 @@ class Text(Format):
 
     def head(self, facts: FileFacts) -> str:
         return ""
-
-
-def read_published(text: str) -> pl.DataFrame:
-    lines = pl.Series([text]).str.split("\n").explode().head(-1)
-    return pl.DataFrame({"loc": lines, "entry": lines})

@@ -4,7 +4,7 @@ import polars as pl
 
 from .._model.extensions import CORE_FIELDS, EXTENSIONS, SITEMAP_NAMESPACE
 from .format import FileFacts, Format
-from .markup import DECLARATION, concatenated, element, escaped_url, marker, text_of
+from .markup import DECLARATION, concatenated, element, escaped_url, marker
 
 _END = "</url>"
 _MARKUP_COLUMNS = (*(extension.name for extension in EXTENSIONS), "extra")
@@ -58,10 +58,3 @@ class Urlset(Format):
 
 def retired_stub(set_name: str, day: str) -> bytes:
     return f"{DECLARATION}{marker(set_name, retired=day)}{root_tag('urlset', None)}{Urlset.tail}".encode()
-
-
-def read_published(text: str) -> pl.DataFrame:
-    """The `loc` and `entry` of every whole entry in a urlset that sitemill wrote."""
-    start = text.find(">\n", text.find("<urlset")) + 2
-    entries = pl.Series([text[start:]]).str.split(_END + "\n").explode().head(-1) + _END
-    return pl.DataFrame({"loc": text_of(entries, "loc"), "entry": entries}).drop_nulls()
