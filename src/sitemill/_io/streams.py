@@ -99,7 +99,7 @@ def _gunzip(chunks: Iterable[bytes]) -> Iterator[bytes]:
                 if not more:
                     break
         problem = "" if member.eof else "its gzip data is cut off"
-    except isal_zlib.error:
+    except isal_zlib.error:  # type: ignore[misc]
         problem = "its gzip data is damaged"
     if size:
         yield b"".join(gathered)

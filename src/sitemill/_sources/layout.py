@@ -49,7 +49,7 @@ class Layout:
         self._by_simple = by_simple
         named = named_columns(options)
         self.fields = {
-            field: [name] for field, wanted in named.items() if wanted and (name := self._find(wanted, records))
+            field: [column] for field, wanted in named.items() if wanted and (column := self._find(wanted, records))
         }
         for field, usual in FIELDS.items():
             taken = self.fields.get("loc", [])
@@ -93,7 +93,7 @@ class Layout:
             return values
 
         def field(name: str) -> pl.Series:
-            values, *others = [text(column, name == "priority") for column in self.fields.get(name) or [None]]
+            values, *others = [text(each, name == "priority") for each in self.fields.get(name, [])] or [text(None)]
             for other in others:
                 values = values.fill_null(other)
             return values.alias(name)

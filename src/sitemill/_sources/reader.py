@@ -262,7 +262,7 @@ class Reader:
         for listed, place in plan:
             child = Document(-1, "", parent=index, listed=listed)
             fetch = next(fetches) if place in waiting else None
-            waiting.discard(place)  # type: ignore[arg-type]
+            waiting.discard(place)
             if place is None:
                 self._run.findings.add("child-missing", index.source, listed.line, listed.loc)
                 self._run.gaps.append(f"{redact(listed.loc) or index.name}: it is listed but missing")

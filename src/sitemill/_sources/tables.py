@@ -143,7 +143,8 @@ def _as_list(cell: Any) -> Sequence[Any]:
         return ()
     if isinstance(cell, Mapping) and all(_is_language(key) for key in cell):
         return [{"hreflang": code, "href": href} for code, href in cell.items()]
-    is_text = type(cell).__str__ is not object.__str__ and not hasattr(cell, "dtype")  # As a lazy translation is.
+    # A lazy translation can be iterated too, but it has a text of its own.
+    is_text = not hasattr(cell, "dtype") and any("__str__" in vars(kind) for kind in type(cell).__mro__[:-1])
     return list(cell) if hasattr(cell, "__iter__") and not is_text and not isinstance(cell, Mapping) else [cell]
 
 
