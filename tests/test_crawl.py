@@ -104,19 +104,19 @@ def test_last_modified_counts_unless_it_echoes_the_request(site):
 
 def test_the_crawl_keeps_to_its_host_and_folder(site):
     with serving() as other:
-        site.routes = {"/docs": moved("/docs/"), "/docs/": links("a", "/blog/", other.url, "away"), "*": ""}
+        site.routes = {"/docs": moved("/docs/"), "/docs/": links("a", "/blog/", other.url, "away"), "*": "Tea"}
         site.routes["/docs/away"] = moved(other.url + "/docs/")
         assert crawl(site, "/docs")[0] == ["/docs/", "/docs/a"]
         assert not other.requests
 
 
 def test_a_root_that_redirects_still_stands_for_the_whole_site(site):
-    site.routes = {"/": moved("/en/"), "/en/": links("/de/"), "/de/": ""}
+    site.routes = {"/": moved("/en/"), "/en/": links("/de/"), "/de/": "Tea"}
     assert crawl(site)[0] == ["/en/", "/de/"]
 
 
 def test_exclude_steers_the_crawl_and_include_only_filters(site):
-    site.routes = {"/": links("/list", "/search?q=a"), "/list": links("/p/1"), "*": ""}
+    site.routes = {"/": links("/list", "/search?q=a"), "/list": links("/p/1"), "*": "Tea"}
     pages, report = crawl(site, include="/p/*", exclude=["/search*", "/typo"])
     assert (pages, report.count("loc-filtered"), report.count("filter-unmatched")) == (["/p/1"], 3, 1)
     assert "/search?q=a" not in fetched(site)
@@ -145,7 +145,7 @@ def test_a_crawl_cut_short_says_so_and_is_not_published(site, flag, value, pages
 )
 def test_traps_end(site, trap, monkeypatch):
     monkeypatch.setattr(crawler, "BARREN_VARIANTS", 10)
-    site.routes = {"/robots.txt": "", "/": links("/?a", "/t/"), "*": trap}
+    site.routes = {"/robots.txt": "#", "/": links("/?a", "/t/"), "*": trap}
     _, report = crawl(site, max_pages=500)
     assert not report.complete
     assert ["trap" in s.value for f in report.findings if f.rule == "crawl-incomplete" for s in f.samples] == [True]
@@ -159,7 +159,7 @@ def test_many_real_pages_on_one_path_are_no_trap(site, monkeypatch):
 
 
 def test_dropped_parameters_are_not_crawled(site):
-    site.routes = {"/": links("/a?sort=1&id=2", "/a?id=2&sort=3"), "/a?id=2": ""}
+    site.routes = {"/": links("/a?sort=1&id=2", "/a?id=2&sort=3"), "/a?id=2": "Tea"}
     sitemill.build(None, "out", crawl=site.url, drop_params="sort")
     assert fetched(site) == ["/robots.txt", "/", "/a?id=2"]
 
@@ -176,7 +176,7 @@ def test_an_outage_ends_the_crawl_early(site):
 
 
 def test_one_broken_section_does_not_end_the_crawl(site):
-    site.routes = {"/robots.txt": "", "/": links(*range(60), "last"), "/last": "", "*": (500, {}, "")}
+    site.routes = {"/robots.txt": "#", "/": links(*range(60), "last"), "/last": "Tea", "*": (500, {}, "")}
     pages, report = crawl(site)
     assert (pages, report.complete) == (["/", "/last"], False)
 
@@ -186,10 +186,10 @@ def test_one_broken_section_does_not_end_the_crawl(site):
     [
         ({}, "HTTP 404"),
         ({"/": moved("/")}, "loop"),
-        ({"/": "", "/robots.txt": "User-agent: *\nDisallow: /"}, "robots.txt blocks"),
-        ({"/": "", "/robots.txt": "User-agent: sitemill\nDisallow: /"}, "does not let sitemill"),
-        ({"/": "", "/robots.txt": (503, {}, "")}, "robots.txt is unreachable"),
-        ({"/": "", "/robots.txt": "User-agent: *\nCrawl-delay: 9999"}, "--ignore-crawl-delay"),
+        ({"/": "Tea", "/robots.txt": "User-agent: *\nDisallow: /"}, "robots.txt blocks"),
+        ({"/": "Tea", "/robots.txt": "User-agent: sitemill\nDisallow: /"}, "does not let sitemill"),
+        ({"/": "Tea", "/robots.txt": (503, {}, "")}, "robots.txt is unreachable"),
+        ({"/": "Tea", "/robots.txt": "User-agent: *\nCrawl-delay: 9999"}, "--ignore-crawl-delay"),
     ],
 )
 def test_a_crawl_that_cannot_start_fails(site, routes, message):
@@ -199,7 +199,7 @@ def test_a_crawl_that_cannot_start_fails(site, routes, message):
 
 
 def test_crawl_delay_is_obeyed_unless_lifted(site):
-    site.routes = {"/robots.txt": "User-agent: *\nCrawl-delay: 0.2", "/": links(1, 2, 3), "*": ""}
+    site.routes = {"/robots.txt": "User-agent: *\nCrawl-delay: 0.2", "/": links(1, 2, 3), "*": "Tea"}
     started = time.monotonic()
     crawl(site)
     assert time.monotonic() - started >= 0.6

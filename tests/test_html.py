@@ -140,4 +140,4 @@ def test_parsing_only_the_head_changes_no_verdict(head, body):
 def test_the_link_cache_changes_no_address(pieces):
     base, reference = "https://example.com/d/e?q=/f", "".join(pieces)
     expected = resolve(base, reference)
-    assert inspect_page(base, f'<a href="{reference}">', links=True).links == ([expected] if expected else [])
+    assert inspect_page(base, f'<a href="{reference}">'.encode(), links=True).links == ([expected] if expected else [])

@@ -32,13 +32,13 @@ PLANTED = {
     "/meta": ('<meta name="robots" content="noindex">', "page-noindex"),
     "/header.pdf": ((200, {"Content-Type": "application/pdf", "X-Robots-Tag": "noindex"}, ""), "page-noindex"),
     "/copy": ('<link rel="canonical" href="/fine">', "page-canonical-elsewhere"),
-    "/private": ("", "page-blocked"),
+    "/private": ("Tea", "page-blocked"),
     "/logo": ((200, {"Content-Type": "image/png"}, ""), "page-not-a-document"),
     "/busy": ((429, {"Retry-After": "0"}, ""), "page-unknown"),
     "/broken": ((500, {}, ""), "page-unknown"),
     "/slow": (lambda _: time.sleep(0.7) or (404, {}, ""), "page-unknown"),
     "/garbled": ((200, {"Content-Encoding": "gzip"}, b"\x1f\x8bgarbled" * 9), "page-unknown"),
-    "/not-for-us": ("", "page-unknown"),
+    "/not-for-us": ("Tea", "page-unknown"),
 }
 
 
@@ -78,12 +78,14 @@ def test_verify_drops_what_is_unfit_and_keeps_what_is_unknown(faulty):
 
 
 def test_verify_keeps_the_spelling_that_does_not_redirect(site):
-    site.routes = {"/a": moved("/a/"), "/a/": ""}
+    site.routes = {"/a": moved("/a/"), "/a/": "Tea"}
     sitemill.build(["/a", "/a/", "/a/"], "out", base_url=site.url, verify=True)
     assert set_locs("out") == [site.url + "/a/"]
 
 
-@pytest.mark.parametrize("routes", [{"*": (503, {}, "")}, {"/robots.txt": "", "*": (429, {"Retry-After": "3600"}, "")}])
+@pytest.mark.parametrize(
+    "routes", [{"*": (503, {}, "")}, {"/robots.txt": "#", "*": (429, {"Retry-After": "3600"}, "")}]
+)
 def test_verify_loses_nothing_to_an_outage_and_leaves_the_site_alone(site, routes):
     site.routes = routes
     report = sitemill.build([f"/{n}" for n in range(200)], "out", base_url=site.url, verify=True)
@@ -92,7 +94,7 @@ def test_verify_loses_nothing_to_an_outage_and_leaves_the_site_alone(site, route
 
 
 def test_a_healthy_site_has_no_findings(site):
-    site.routes |= {"/": '<a href="/é">', "/%C3%A9": ""}
+    site.routes |= {"/": '<a href="/é">', "/%C3%A9": "Tea"}
     publish(site, "/", "/%C3%A9")
     result = run("check", site.url, "--live", "--crawl", "--format", "json")
     report = json.loads(result.stdout)
@@ -114,7 +116,9 @@ def test_hreflang_is_compared_with_the_page(site, own, difference):
         f'<x:link rel="alternate" hreflang="{code}" href="{site.url}{path}"/>'
         for code, path in [("en", "/a"), ("de", "/de")]
     )
-    site.routes["/a"] = "".join(f'<link rel="alternate" hreflang="{code}" href="{href}">' for code, href in own.items())
+    site.routes["/a"] = " " + "".join(
+        f'<link rel="alternate" hreflang="{code}" href="{href}">' for code, href in own.items()
+    )
     site.routes["/sitemap.xml"] = (
         f'<urlset xmlns="{NS}" xmlns:x="http://www.w3.org/1999/xhtml"><url><loc>{site.url}/a</loc>{listed}</url></urlset>'
     )
@@ -124,7 +128,7 @@ def test_hreflang_is_compared_with_the_page(site, own, difference):
 
 def test_delivery_is_diagnosed(site):
     def sitemap(name):
-        site.routes[f"/{name}"] = ""
+        site.routes[f"/{name}"] = "Tea"
         return urlset(f"{site.url}/{name}").encode()
 
     names = ["typed.xml", "twice.xml.gz", "once.xml.gz", "blocked.xml", "missing.xml"]
@@ -173,7 +177,7 @@ def test_a_sitemap_cannot_lead_to_another_private_host(site):
 
 
 def test_a_sample_weighs_each_file_by_its_size(site):
-    site.routes = {f"/good/{n}": "" for n in range(90)} | {
+    site.routes = {f"/good/{n}": "Tea" for n in range(90)} | {
         "/sitemap.xml": sitemapindex(f"{site.url}/good.xml", f"{site.url}/bad.xml"),
         "/good.xml": urlset(*(f"{site.url}/good/{n}" for n in range(90))),
         "/bad.xml": urlset(*(f"{site.url}/bad/{n}" for n in range(10))),
@@ -196,7 +200,7 @@ def test_a_crawl_finds_unlisted_pages_and_orphans(site):
     site.routes = {
         "/": '<a href="/listed"><a href="/unlisted"><a href="/hidden">',
         "/hidden": '<meta name="robots" content="noindex">',
-        "*": "",
+        "*": "Tea",
     }
     publish(site, "/", "/listed", "/orphan")
     assert found(sitemill.check(site.url, crawl=True)) == {

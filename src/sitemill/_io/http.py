@@ -40,6 +40,10 @@ class FetchError(SourceError):
     """No usable answer came. The message gives the cause without the address."""
 
 
+class RedirectLoopError(FetchError):
+    pass
+
+
 class _TransientError(FetchError):
     pass
 
@@ -168,7 +172,7 @@ class Client:
         while (target := (response := await self.request(url, **how)).location) is not None:
             trail.append(url)
             if target in trail or len(trail) > limits.MAX_REDIRECTS:
-                raise FetchError(f"it redirects in a loop, or over {limits.MAX_REDIRECTS} times")
+                raise RedirectLoopError(f"it redirects in a loop, or over {limits.MAX_REDIRECTS} times")
             url = target
         response.redirected_from = trail
         return response

@@ -45,7 +45,7 @@ class Crawl:
     def _batches(self) -> Iterator[Batch]:
         with Run(self._options) as run:
             source, tally = run.findings.source(self._url), Tally(run)
-            found = Crawler(run, self._options, source).crawl(self._url)
+            found = Crawler(run, self._options, source).crawl(run.client.trust(self._url))
             start = next(found)
             cleaner = Cleaner(run, self._options.but(base_url=origin_of(start[0].url)))
             for pages in chain([start], found):

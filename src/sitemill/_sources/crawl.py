@@ -42,7 +42,7 @@ class _Link(NamedTuple):
 
 def crawl_tasks(url: str, document: Document, reading: Reading) -> Iterator[Task]:
     line = 1
-    for pages in Crawler(reading.run, reading.options, document.source).crawl(url):
+    for pages in Crawler(reading.run, reading.options, document.source).crawl(reading.run.client.trust(url)):
         yield ready(batch_of(pages, document.source, line, reading.options.format in FEED_FORMATS))
         line += len(pages)
 
@@ -77,9 +77,9 @@ class Crawler:
         self._missed: Counter[str] = Counter()
         self._first_missed: dict[str, str] = {}
 
-    def crawl(self, typed: str) -> Iterator[list[Inspected]]:
+    def crawl(self, url: str) -> Iterator[list[Inspected]]:
         """A verdict on every address found within the scope, a few hundred at a time."""
-        start = self._start(self._run.client.trust(typed).partition("#")[0])
+        start = self._start(url.partition("#")[0])
         self._taken.add(page_key(start.url))
         self._learn(start, _Link(start.url))
         yield [start]

@@ -23,6 +23,7 @@ _UNFOLLOWED = re.compile(r"(?i)\b(?:nofollow|ugc|sponsored)\b")
 _REFRESH = re.compile(r"""(?is)\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""")
 _HEADER_LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*)')
 _HEADER_PARAMETER = re.compile(r';\s*(\w+)\s*=\s*(?:"([^"]*)"|([^\s;,]*))')
+_TELLING_TAG = re.compile(rb"<(?i:meta|link|base|/head>)")
 _RELATIVE_PATH = re.compile(r"[\w.%-]+(?:[/?#]|$)")
 _ESCAPED_DELIMITER = re.compile(r"(?i)%(?:2[356BF]|3[BDF])")
 
@@ -53,7 +54,7 @@ class Headers:
 
 def inspect_page(
     url: str,
-    html: bytes | str,
+    html: bytes,
     headers: Headers | None = None,
     *,
     spellings: Sequence[str] = (),
@@ -61,15 +62,24 @@ def inspect_page(
     images: bool = False,
 ) -> Inspected:
     """`spellings` are other addresses of the very same file. If one of them is canonical, it becomes the page's."""
+    dated = b"dateModified" in html
     # With scripting, as engines render: a tracking pixel in <noscript> does not end the head.
-    tree = LexborHTMLParser(html if links or images else _telling_part(html), encoding=True, scripting=True)
-    named = tree.css_first("base[href]")
-    base = (named and resolve(url, named.attrs.sget("href") or "")) or url
+    tree = LexborHTMLParser(html if links or images or dated else _telling_part(html), encoding=True, scripting=True)
+    bases = [href for node in tree.tags("base") if (href := node.attrs.get("href"))]
+    base = (bases and resolve(url, bases[0])) or url
     page = Inspected(url)
-    metas = [node.attributes for node in tree.tags("meta")]
-    relations = [node.attributes for node in tree.css("head > link[rel][href]")]  # Engines ignore them in the body.
-    directives, refresh, dates = [], "", {}
-    for meta in metas:
+    head = tree.head
+    assert head  # The parser supplies one.
+    relations, title = [], None
+    for node in head.iter():  # Engines ignore links in the body, but not meta tags.
+        if (tag := node.tag) == "link":
+            relations.append(node.attributes)
+        elif tag == "title" and title is None:
+            title = node.text()
+    directives: list[str] = []
+    refresh, dates = "", {}
+    for node in tree.tags("meta"):
+        meta = node.attributes
         name = (meta.get("name") or meta.get("property") or meta.get("http-equiv") or "").strip().lower()
         if name in _AGENTS:
             directives += _directives(meta.get("content") or "")
@@ -86,7 +96,7 @@ def inspect_page(
         relations += _header_links(headers.link, url)
 
     canonicals, sequence = _read_relations(relations, base, page)
-    own = [page_key(each) for each in (url, *spellings)] if refresh or canonicals else []
+    own = [page_key(each) for each in (url, *spellings)]
     moved = _REFRESH.match(refresh)
     target = resolve(base, moved[1] or moved[2] or moved[3]) if moved and any(moved.groups()) else None
     if target and page_key(target) not in own:
@@ -100,9 +110,10 @@ def inspect_page(
         elif key != own[0]:
             page.url = canonical
 
-    title = tree.css_first("head > title")
-    page.title = " ".join(title.text().split()) or None if title else None
-    page.lastmod = next(filter(None, map(dates.get, _DATE_NAMES)), None) or _structured_date(tree, page.url)
+    page.title = " ".join((title or "").split()) or None
+    page.lastmod = next(filter(None, map(dates.get, _DATE_NAMES)), None)
+    if dated and not page.lastmod:
+        page.lastmod = _structured_date(tree, page.url)
     if images:
         page.images = _resolved(base, _image_sources(tree))
     if links and "nofollow" not in directives and "none" not in directives:
@@ -110,17 +121,14 @@ def inspect_page(
     return page
 
 
-def _telling_part(html: bytes | str) -> bytes | str:
+def _telling_part(html: bytes) -> bytes:
     """The head alone if nothing after it could matter, which spares most of the parsing."""
-    if isinstance(html, str):
-        return html
-    lowered = html.lower()
-    end = lowered.find(b"</head>")
-    matters = end < 0 or any(lowered.find(mark, end) > 0 for mark in (b"<meta", b"<link", b"<base", b"datemodified"))
-    return html if matters or lowered.find(b"</head>", end + 1) > 0 else html[:end]
+    end = html.find(b"</head>")
+    return html if end < 0 or _TELLING_TAG.search(html, end + 1) else html[:end]
 
 
-def _directives(text: str) -> list[str]:
+@lru_cache(maxsize=256)
+def _directives(text: str) -> tuple[str, ...]:
     """Those meant for every engine or for ours: in "otherbot: noindex, nofollow" there are none."""
     found: list[str] = []
     applies = True
@@ -130,7 +138,7 @@ def _directives(text: str) -> list[str]:
             applies, part = name in _AGENTS, rest
         if applies:
             found += re.sub(r"[\w-]+\s*:\s*\S*", "", part).split()
-    return found
+    return tuple(found)
 
 
 def _header_links(header: str, url: str) -> Iterator[Attributes]:
@@ -146,7 +154,7 @@ def _read_relations(relations: list[Attributes], base: str, page: Inspected) -> 
         kinds = (link.get("rel") or "").lower().split()
         language = "alternate" in kinds and not link.get("type") and (link.get("hreflang") or "").strip()
         wanted = language or "canonical" in kinds or "next" in kinds or "prev" in kinds
-        if wanted and link["href"] and (address := resolve(base, link["href"])):
+        if wanted and (href := link.get("href")) and (address := href if href == page.url else resolve(base, href)):
             if language:
                 page.alternates.append((language, address))
             elif "canonical" in kinds:

@@ -134,7 +134,7 @@ def judge(url: str, response: Response, *, links: bool, images: bool) -> Inspect
     return page
 
 
-def _html(response: Response) -> bytes | str:
+def _html(response: Response) -> bytes:
     data = response.body.read()
     if data.startswith(GZIP_MAGIC):
         chunks, data = iter(Unpacked([data])), b""

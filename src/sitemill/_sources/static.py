@@ -20,7 +20,7 @@ from .layout import FEED_FORMATS
 
 PAGES_PER_BATCH = 5_000
 
-_INDEX_FILE = re.compile(r"(?<=/)index\.html?$")
+_SAFE_IN_PATH = "/!$&'()*+,;=:@"
 # At the root or in a language's folder. Deeper down, /products/404.html is a product unless its title says otherwise.
 _ERROR_PAGE = re.compile(
     r"(?:[a-z]{2}(?:[-_][A-Za-z]{2,4})?/)?(?:404|_not-found)(?:/index)?\.html?|(?:403|50[0x])\.html"
@@ -40,22 +40,23 @@ def static_tasks(folder: Path, document: Document, reading: Reading) -> Iterator
         reading.note(f"No lastmod for {counted(undated, 'page')} of {document.name}: {site.why_undated}.")
 
 
-def _html_files(folder: str, prefix: str = "", above: tuple[str, ...] = ()) -> Iterator[str]:
-    """Paths with forward slashes, each folder's own page first."""
-    real = (
-        os.path.realpath(folder) if not above or os.path.islink(folder) else os.path.join(above[-1], Path(folder).name)
-    )
-    if any((each + os.sep).startswith(os.path.join(real, "")) for each in above):  # A link that leads back up.
-        return
+def _html_files(folder: str, prefix: str = "", links: tuple[str, ...] = ()) -> Iterator[str]:
+    """Paths with forward slashes, each folder's own page first. `links` are where links were followed."""
     with os.scandir(folder) as found:
         entries = sorted(found, key=lambda entry: (entry.name != "index.html", entry.name))
     for entry in entries:
-        if entry.name.startswith(".") or entry.name == "node_modules":
+        name = entry.name
+        if name.startswith(".") or name == "node_modules":
             continue
-        if entry.is_dir():
-            yield from _html_files(entry.path, f"{prefix}{entry.name}/", (*above, real))
-        elif entry.name.lower().endswith((".html", ".htm")) and entry.is_file():
-            yield prefix + entry.name
+        if not entry.is_dir():
+            if name.lower().endswith((".html", ".htm")) and entry.is_file():
+                yield prefix + name
+        elif not entry.is_symlink():
+            yield from _html_files(entry.path, f"{prefix}{name}/", links)
+        else:
+            left = (*links, os.path.realpath(folder))
+            if not any(Path(each).is_relative_to(os.path.realpath(entry.path)) for each in left):  # Else it leads back.
+                yield from _html_files(entry.path, f"{prefix}{name}/", left)
 
 
 class _Site:
@@ -103,10 +104,10 @@ class _Site:
 
     def _addresses(self, name: str) -> list[str]:
         """Where hosts serve this file, starting with the address to list unless the page names one of the others."""
-        url = f"{self._base.url}/{quote(os.fsencode(name), safe='/!$&()*+,;=:@')}".replace("%27", "'")
-        if index := _INDEX_FILE.search(url):
-            folder = url[: index.start()]
-            return [folder, url] + ([] if f"{name.rpartition('/')[0]}.html" in self._known else [folder[:-1]])
+        url = f"{self._base.url}/{quote(os.fsencode(name), safe=_SAFE_IN_PATH)}"
+        if url.endswith(("/index.html", "/index.htm")):
+            bare = url.rpartition("/")[0]
+            return [bare + "/", url] + ([] if f"{name.rpartition('/')[0]}.html" in self._known else [bare])
         clean = url.rpartition(".")[0]
         if f"{name.rpartition('.')[0]}/index.html" in self._known:
             return [clean, url] if self._options.clean_urls else [url]
@@ -117,7 +118,7 @@ class _Site:
         if _OWNERSHIP_PROOF.fullmatch(name):
             return Inspected(url, "page-not-a-document", "a site verification file")
         try:
-            with open(os.path.join(self._folder, name), "rb", buffering=0) as file:
+            with open(f"{self._folder}/{name}", "rb", buffering=0) as file:
                 html = file.read(min(os.fstat(file.fileno()).st_size, MAX_PAGE_BYTES))
         except OSError as error:
             self._reading.run.gaps.append(f"{self._folder / name}: {error.strerror}")
