@@ -134,7 +134,7 @@ def test_merge_of_dropped_files_of_several_kinds(page):
 
 def test_a_long_paste_is_attached_and_each_adjustment_says_so(page):
     paste(page, "".join(f"{BASE}/page/{n}\n" for n in range(5_000)))
-    expect(page.locator(".attached")).to_contain_text("5,000 lines")
+    expect(page.locator(".attached li")).to_contain_text("5,000 lines")
     field(page, "URLs per file").fill("90,000")
     field(page, "File URL pattern").fill("maps/part-N.xml")
     expect(page.locator("#options")).to_contain_text(re.compile("Capped at 50,000.*not a full URL"))
@@ -247,9 +247,18 @@ def test_cancel_ends_a_stalled_job_and_removes_its_files(page, server, site):
     button(page, "Cancel").click()
     assert hung_up.wait(5)
     expect(page.locator("#problem")).to_contain_text("Cancelled")
-    expect(page.locator(".attached")).to_contain_text("cancelled.txt")
+    expect(page.locator(".attached li")).to_contain_text("cancelled.txt")
     page.wait_for_timeout(200)
     assert "cancelled.txt" not in server.stored()
+
+
+def test_an_example_never_replaces_or_outlasts_the_users_input(page):
+    button(page, "Try an example").click()
+    expect(field(page, "URLs per file")).to_have_value("5")
+    expect(page.locator(".stack")).to_be_visible()
+    page.fill("#input", f"{BASE}/a\n{BASE}/b")
+    expect(field(page, "URLs per file")).to_have_value("")
+    expect(button(page, "Try an example")).to_be_hidden()
 
 
 def test_the_keyboard_is_enough(page):

@@ -29,11 +29,15 @@ def carry_out(order: Order, folder: Path, progress: Progress) -> dict[str, Any]:
     with ExitStack() as open_files:
         sides = [Inputs(side, open_files) for side in order.sides]
         to_fetch = [child for side in sides for child in side.to_fetch]
-        if order.mode == "inspect" or (to_fetch and not order.fetch):
-            return {"children": offer(to_fetch)}
+        question = {"children": offer(to_fetch)} if to_fetch and not order.fetch else {}
+        works_offline = order.mode == "check" and not order.options.keys() & {"live", "sample"}
+        if order.mode == "inspect" or (question and not works_offline):
+            return question
         options = order.options | {"progress": progress, "spill_dir": folder}
+        if order.mode == "check" and order.fetch:
+            options["fetch_children"] = True
         mode = {"split": _split, "merge": _merge, "check": _check, "diff": _diff}[order.mode]
-        return {"result": mode([side.sources for side in sides], folder, options)}
+        return question | {"result": mode([side.sources for side in sides], folder, options)}
 
 
 def _split(sides: list[Sources], folder: Path, options: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import html
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -46,7 +47,7 @@ def html_report(report: Report) -> str:
     script = (STATIC / "report.js").read_text("utf-8")
     policy = f"default-src 'none'; base-uri 'none'; style-src {_digest(style)}; script-src {_digest(script)}"
     files = [*report.indexes, *report.files]
-    subject = files[0].url or files[0].name if files else None
+    subject = _subject(report.to_submit)
     head = (
         _tag("meta", charset="utf-8"),
         _tag("meta", http_equiv="Content-Security-Policy", content=policy),
@@ -73,6 +74,16 @@ def html_report(report: Report) -> str:
 
 def _digest(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _subject(files: list[SitemapFile]) -> str | None:
+    more = f" and {len(files) - 1:,} more" if files[1:] else ""
+    return (files[0].url or files[0].name) + more if files else None
+
+
+def _with_flags_as_code(text: str) -> list[str]:
+    pieces = re.split(r"(?<!\S)(--[a-z-]+)", text)
+    return [_tag("code.flag", piece) if number % 2 else piece for number, piece in enumerate(pieces)]
 
 
 def _verdict(report: Report) -> str:
@@ -128,7 +139,7 @@ def _finding(finding: Finding, opened: bool) -> _Markup:
     return _tag(
         "details.finding",
         summary,
-        _tag("p", _tag("strong", "Fix: "), rule.fix),
+        _tag("p", _tag("strong", "Fix: "), _with_flags_as_code(rule.fix)),
         _tag(
             "ul.samples", map(_sample, finding.samples), _tag("li.muted", f"and {unshown:,} more") if unshown else None
         ),
@@ -239,5 +250,5 @@ def _months(months: Mapping[str, int]) -> _Markup | None:
         aria_label="; ".join(said.values()),
     )
     axis = _tag("div.axis.muted", (_tag("span", label) for label in dict.fromkeys([labels[0], labels[-1]])))
-    caption = f"{counted(sum(months.values()), 'dated URL')}. The tallest column is {said[peak]}."
+    caption = f"{counted(sum(months.values()), 'dated URL')}, with a peak of {columns[peak]:,} ({peak.lower()})."
     return _card("URLs by month of last change", chart, axis, _tag("p.muted", caption))

@@ -3,6 +3,7 @@ import { announce, byteSize, counted, el, fill } from "./dom.js";
 import { limits } from "./server.js";
 
 const LONGEST_TEXT = 100_000; // A text box takes seconds to lay out much more, so longer pastes are attached.
+const LARGEST_INSPECTED = 20_000_000;
 const PASTED = "pasted text";
 const FULL_ADDRESS = /^https?:\/\/\S+$/i;
 const LOCAL_HOST = /^(localhost|[\d.]{7,15})(:\d+)?(\/\S*)?$/i;
@@ -60,9 +61,11 @@ export class Input {
     return !this.#attached.length && !this.box.value.trim();
   }
 
-  /** Whether the server might find a sitemap index in it. */
+  /** Whether it is worth sending to the server unasked, to list an index's children. */
   async mayHoldIndex() {
-    const heads = await Promise.all(this.value().files.map((file) => file.slice(0, 4000).text().catch(() => "")));
+    const { files } = this.value();
+    if (files.reduce((sum, file) => sum + file.size, 0) > LARGEST_INSPECTED) return false;
+    const heads = await Promise.all(files.map((file) => file.slice(0, 4000).text().catch(() => "")));
     return heads.some((head) => head.includes("sitemapindex"));
   }
 

@@ -32,7 +32,7 @@ function diffView(id, result) {
     totals([...kinds.map(([title, change, tone]) => [title, counts[change], tone]), ["Unchanged", counts.unchanged]]),
     notices([...(result.complete ? [] : ["An input could not be read to its end, so this is incomplete."]), ...result.notes]),
     present.map(card),
-    findings("What was found", result.findings, result.rules),
+    findings("Worth a look", result.findings, result.rules),
   ];
 }
 

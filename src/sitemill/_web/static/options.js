@@ -95,9 +95,15 @@ export function reveal(message) {
   if (FOLDED.some(named)) byId("more").open = true;
 }
 
+/** Fill empty fields for an example. The function returned empties those that the user has not changed. */
 export function suggest(suggested) {
-  for (const [name, value] of Object.entries(suggested)) field(name).control.value ||= value;
+  const filled = Object.entries(suggested).map(([name, value]) => [field(name).control, value]).filter(([control]) => !control.value);
+  for (const [control, value] of filled) control.value = value;
   refresh();
+  return () => {
+    for (const [control, value] of filled) if (control.value === value) control.value = "";
+    refresh();
+  };
 }
 
 const caution = (text) => el("p.caution.warning", text);

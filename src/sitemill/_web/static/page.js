@@ -13,6 +13,7 @@ let edits = 0;
 let fetchAgreed = false;
 let running = null;
 let inspecting = null;
+let withdrawExample = null; // Set while the input is an untouched example.
 
 const first = new Input("input", inputChanged);
 const second = new Input("newer", inputChanged);
@@ -24,6 +25,8 @@ const fingerprint = () => JSON.stringify([edits, values()]);
 
 function inputChanged() {
   edits++;
+  withdrawExample?.();
+  withdrawExample = null;
   fetchAgreed = false;
   inspecting?.abort();
   byId("children").hidden = true;
@@ -36,7 +39,7 @@ const inspect = debounced(250, async () => {
   const { signal } = (inspecting = new AbortController());
   if (mode === "diff" || running || fetchAgreed || !(await first.mayHoldIndex()) || signal.aborted) return;
   const { children } = await runJob({ mode: "inspect", sides: { input: first.value() } }, signal);
-  if (children?.count && !signal.aborted) offerChildren(children);
+  if (children && !signal.aborted) offerChildren(children);
 });
 
 function offerChildren({ count, shown }) {
@@ -55,9 +58,9 @@ function offerChildren({ count, shown }) {
 
 function fillExample() {
   const { text, files, newer, options = {} } = EXAMPLES[mode];
-  first.set(text, files);
   if (newer) second.set(newer);
-  suggest(options);
+  first.set(text, files);
+  withdrawExample = suggest(options);
   run();
 }
 
@@ -75,16 +78,17 @@ function showProblem(message) {
 
 function showResult() {
   const kept = results[mode];
-  const busy = Boolean(running) || !byId("children").hidden;
+  const busy = Boolean(running);
   const { promise, detail } = MODES[mode];
   for (const each of Object.values(results)) each.element.hidden = each !== kept;
   fill(welcome, el("img", { src: "welcome.svg", alt: "", width: 220, height: 120 }), el("h2", promise), el("p.muted", detail));
-  welcome.hidden = Boolean(kept) || byId("problem").hasChildNodes();
+  welcome.hidden = Boolean(kept) || byId("problem").hasChildNodes() || !byId("children").hidden;
   byId("result").hidden = busy;
   byId("working").hidden = !running;
   byId("stale").hidden = busy || !kept || kept.madeFrom === fingerprint();
   // An example must never replace the user's own input.
-  exampleButton.hidden = !Object.values(inputs()).every((input) => input.isEmpty);
+  const isFree = (input) => input.isEmpty || (input === first && withdrawExample);
+  exampleButton.hidden = busy || !Object.values(inputs()).every(isFree);
 }
 
 function keep(keptMode, id, result, madeFrom) {

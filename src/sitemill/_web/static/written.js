@@ -11,6 +11,8 @@ export function writtenTitle({ files, indexes, written }) {
 
 export function writtenView(id, result) {
   const files = [...result.indexes, ...result.files];
+  const newest = result.files.reduce((latest, { lastmod }) => (lastmod > latest ? lastmod : latest), "");
+  if (result.indexes.length === 1) result.indexes[0].lastmod ??= newest;
   const sum = [
     ["Rows read", result.read], [files.length ? "Written" : "Usable", result.written, "good"],
     ["Duplicates", result.duplicates], ["Skipped", result.skipped, "warning"],
@@ -20,10 +22,11 @@ export function writtenView(id, result) {
     heading(writtenTitle(result), zip),
     totals(sum, "totals.sum"),
     notices(result.notes),
-    files.length > 0 && [fileList(id, files, result), steps(files, result)],
+    files.length > 0 && fileList(id, files, result),
+    findings("Worth a look", result.findings.filter(({ rule }) => rule !== "loc-duplicate"), result.rules),
+    files.length > 0 && steps(files, result),
     overlaps(result),
     rejects(id, result),
-    findings("What was found", result.findings.filter(({ rule }) => rule !== "loc-duplicate"), result.rules),
   ];
 }
 
@@ -52,7 +55,7 @@ function fileRow(id, file, isIndex, isSubmitted) {
       el("p.facts.muted",
         el("span", counted(file.urls, isIndex ? "sitemap" : "URL")),
         el("span", meter, `${byteSize(file.bytes)} of ${byteSize(limits.bytes)}`, file.name.endsWith(".gz") && " unpacked"),
-        el("span", file.lastmod ? `Newest ${file.lastmod.slice(0, 10)}` : "No dates"))),
+        el("span", file.lastmod ? `Newest ${file.lastmod.slice(0, 10)}` : !isIndex && "No dates"))),
     el("div.row", toggle,
       copyButton(file.name, () => text(id, "text", file.name)),
       download(address(id, "files", file.name), "Download", { label: `Download ${file.name}` })),
