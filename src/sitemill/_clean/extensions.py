@@ -120,7 +120,7 @@ class ItemCleaner:
         column = clean_code(mended, field.pattern, field.case, rule)
         column.reject(rule, column.has(f"{FORBIDDEN_IN_XML}|{_FORBIDDEN_REFERENCE}"))
         if field.name == "segments":
-            column.reject(rule, column.has(rf"[\[\]]|{STRAY_PERCENT}|#[^<]*#"))
+            column.reject(rule, column.has(rf"[\[\]]|{STRAY_PERCENT}|#[^<]*#|>[^<h][^<]*</"))
         column.note("value-format", mended != raw)
         return column
 
@@ -130,7 +130,9 @@ class ItemCleaner:
         elif raw.str.contains("#", literal=True).any():  # To a player or a picture, a fragment has meaning.
             addresses, fragments = raw.str.splitn("#", 2).struct.unnest()
             column = clean_urls(addresses, self._base)
-            column.values += mapped(fragments, _fragment).fill_null("")
+            encoded = mapped(fragments, _fragment)
+            column.note("loc-illegal-character", encoded != fragments)
+            column.values += ("#" + encoded).fill_null("")
         else:
             column = clean_urls(raw, self._base)
         if column.rejected and field.name in _OTHER_SCHEMES:
@@ -143,7 +145,7 @@ class ItemCleaner:
 
 
 def _fragment(text: str) -> str:
-    return "#" + re.sub(f"[^{LEGAL}%]|%(?![0-9A-Fa-f]{{2}})", lambda found: quote(found[0]), text.rstrip())
+    return re.sub(f"[^{LEGAL}%]|%(?![0-9A-Fa-f]{{2}})", lambda found: quote(found[0]), text.rstrip())
 
 
 class _Items:

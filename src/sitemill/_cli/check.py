@@ -9,10 +9,12 @@ import click
 
 from .._model.options import Sources
 from .._model.report import SEVERITIES, Report
+from .._model.text import printable
 from .._rules import FAMILIES, find_rule
 from .._rules.reference import explanation
-from .check_output import annotation_lines, finding_lines, totals_lines
+from .check_output import annotation_lines, totals_lines
 from .flags import given, job_command
+from .summary import findings_lines
 from .terminal import progress_bar, say
 
 _FORMATS = ("text", "json", "github", "html")
@@ -25,7 +27,8 @@ def _rendered(report: Report, kind: str) -> str:
         from .._web.report import html_report
 
         return html_report(report)
-    return "".join(f"{line}\n" for line in (annotation_lines if kind == "github" else finding_lines)(report))
+    lines = annotation_lines(report) if kind == "github" else map(printable, findings_lines(report))
+    return "".join(f"{line}\n" for line in lines)
 
 
 @job_command("check")

@@ -1,28 +1,13 @@
-"""A check's report as text, and as GitHub's workflow commands."""
+"""A check's report as GitHub's workflow commands, and its totals."""
 
 from collections.abc import Iterator
 
-from .._model.report import Report, Sample
+from .._model.report import Report
 from .._model.text import counted, printable
 from .._rules import RULES
 
 _SHOWN = 5
 _ANNOTATIONS = {"error": "error", "warning": "warning", "info": "notice"}
-
-
-def _place(sample: Sample) -> str:
-    return sample.source + (f":{sample.line}" if sample.line else "")
-
-
-def finding_lines(report: Report) -> Iterator[str]:
-    for finding in report.findings:
-        rule, shown = RULES[finding.rule], finding.samples[:_SHOWN]
-        yield f"{finding.severity}: {rule.name} ({finding.count:,}): {rule.reason}"
-        yield from (printable(f"  {_place(sample)}: {sample.value or '(empty)'}") for sample in shown)
-        if more := finding.count - len(shown):
-            yield f"  and {more:,} more"
-        yield f"  Fix: {rule.fix}"
-        yield ""
 
 
 def _data(text: str) -> str:
@@ -42,7 +27,7 @@ def annotation_lines(report: Report) -> Iterator[str]:
                 in_file = sample.source and "://" not in sample.source
                 where = f"file={_property(sample.source)},line={sample.line or 1}," if in_file else ""
                 title = _property(f"{rule.name} ({rank + 1} of {finding.count})")
-                value = sample.value if in_file else f"{_place(sample)}: {sample.value}"
+                value = sample.value if in_file else f"{sample.source}:{sample.line or 1} {sample.value}"
                 message = _data(f"{rule.reason} {rule.fix}") + "%0A" + _data(value)
                 yield f"::{_ANNOTATIONS[finding.severity]} {where}title={title}::{message}"
 

@@ -29,15 +29,16 @@ if TYPE_CHECKING:
 SAMPLES = 20
 
 
-def check(source: Any, *, crawl: bool = False, **options: Any) -> Report:
+def check(source: Any, *, crawl: bool = False, fetch_children: bool = False, **options: Any) -> Report:
     """Apply every rule to a file, a folder, a sitemap's URL or a site. What is wrong is in the report's `findings`.
 
     With `live`, the listed pages are fetched too. With `crawl`, the site's own links are compared with the sitemap.
+    A local index's children that lie elsewhere are fetched only with one of these, or with `fetch_children`.
     """
     settings = Options(options, JOB_GROUPS["check"])
     ignored = [find_rule(name.strip()).name for names in settings.ignore for name in names.split(",")]
     with Run(settings, Findings(SAMPLES, ignored)) as run:
-        report = _Check(run, crawl).report(source)
+        report = _Check(run, crawl).report(source, fetch_children)
     save_report(report, settings)
     return report
 
@@ -66,11 +67,11 @@ class _Check:
 
             self._live = check_live.LiveCheck(run, self._documents, crawl)
 
-    def report(self, source: Any) -> Report:
+    def report(self, source: Any, fetch_children: bool) -> Report:
         run, tally, inputs = self._run, self._tally, inputs_of(source)
         remote = [each for each in inputs if isinstance(each, str) and HTTP_URL.match(each)]
         local = [each for each in inputs if not (isinstance(each, str) and each in remote)]
-        self._read(local, offline=not self._live)
+        self._read(local, offline=not (self._live or fetch_children))
         self._read(remote, offline=False)
         self._links.resolve()
         self._duplicates.resolve()
