@@ -132,7 +132,7 @@ class Placer:
             return None, []
         part = self._parts[key]
         ruler, room = Ruler(rows), Room(self._format, part)
-        ends = rows["slot"].search_sorted(list(itertools.accumulate(file.child.urls for file in lot.files)))
+        ends = rows["slot"].search_sorted(pl.Series([file.child.urls for file in lot.files], dtype=pl.UInt32).cum_sum())
         files, overflow = [], []
         for file, (start, stop) in zip(lot.files, itertools.pairwise([0, *ends]), strict=True):
             if file is self._open_files.get(key):

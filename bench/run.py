@@ -1,0 +1,54 @@
+"""Time sitemill beside its peers, and print a Markdown table. Each area is a module here with a `cases` function."""
+
+import argparse
+import compileall
+import importlib
+import os
+import re
+import statistics
+import tempfile
+from pathlib import Path
+
+from harness import HERE, Case, measure
+
+import sitemill
+
+AREAS = sorted(path.stem for path in HERE.glob("*.py") if re.search(r"(?m)^def cases\(", path.read_text()))
+
+
+def row(case: Case, rounds: int) -> str:
+    """The two sides take turns, so that a busy spell of the machine costs both."""
+    timings: tuple[list, list] = ([], [])
+    for _ in range(min(rounds, case.rounds) if case.rounds and case.rounds < 3 else case.rounds or rounds):
+        for side, command in zip(timings, (case.ours, case.peer), strict=True):
+            if case.before:
+                case.before()
+            os.sync()  # Or one run pays for the writes of the last.
+            side.append(measure(command))
+    ours, peer = (statistics.median(seconds for seconds, _ in side) for side in timings)
+    megabytes = max(size for _, size in timings[0])
+    targets = [f"{case.at_least:.2f}x"] * bool(case.at_least) + [f"{case.most_mb} MB"] * bool(case.most_mb)
+    met = peer / ours >= case.at_least and megabytes <= (case.most_mb or megabytes)
+    verdict = ", ".join(targets) + ("" if met else " **missed**")
+    return f"| {case.name} | {ours:.2f} | {megabytes:.0f} | {case.peer_name} | {peer:.2f} | {peer / ours:.2f}x | {verdict} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("areas", nargs="*", metavar="AREA", help=f"{', '.join(AREAS)}; all by default")
+    parser.add_argument("--scale", type=float, default=1, help="shrink every input by this factor")
+    parser.add_argument("--rounds", type=int, default=3, help="the median of this many runs counts")
+    parser.add_argument("--only", default="", help="a regular expression for the names of cases")
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "sitemill-bench"))
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(Path(sitemill.__file__).parent, quiet=1)
+    print("| Job | Seconds | MB | Beside | Seconds | Ratio | Target |\n|---|--:|--:|---|--:|--:|---|")
+    for area in arguments.areas or AREAS:
+        for case in importlib.import_module(area).cases(arguments.work.resolve(), arguments.scale):
+            if re.search(arguments.only, case.name):
+                print(row(case, arguments.rounds), flush=True)
+
+
+if __name__ == "__main__":
+    main()
