@@ -1,11 +1,12 @@
 import gzip
 import json
+import subprocess
 import time
 from email.utils import formatdate
 from pathlib import Path
 
 import pytest
-from support import run, serving, set_entries, set_locs
+from support import COMMAND, run, serving, set_entries, set_locs
 
 import sitemill
 from sitemill._io import http
@@ -151,6 +152,12 @@ def test_traps_end(site, trap, monkeypatch):
     assert ["trap" in s.value for f in report.findings if f.rule == "crawl-incomplete" for s in f.samples] == [True]
 
 
+def test_long_and_numbered_paths_are_no_trap(site):
+    paths = ["/1/1/1/1/1", "/a/a/a/ab", "".join(f"/{letter * 300}" for letter in "abcde")]
+    site.routes = {"/": links(*paths), "*": "Tea"}
+    assert crawl(site)[0] == ["/", *paths]
+
+
 def test_many_real_pages_on_one_path_are_no_trap(site, monkeypatch):
     monkeypatch.setattr(crawler, "BARREN_VARIANTS", 3)
     site.routes = {f"/?id={n}": f"<title>{n}</title>" + links(f"?id={n + 1}") for n in range(10)}
@@ -205,6 +212,16 @@ def test_crawl_delay_is_obeyed_unless_lifted(site):
     assert time.monotonic() - started >= 0.6
     site.routes["/robots.txt"] = "User-agent: *\nCrawl-delay: 100"
     assert len(crawl(site, ignore_crawl_delay=True)[0]) == 4
+
+
+def test_an_interrupt_ends_a_waiting_crawl_at_once(site):
+    site.routes = {"/robots.txt": "User-agent: *\nCrawl-delay: 100", "/": links(*range(20))}
+    with subprocess.Popen([*COMMAND, "crawl", site.url], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        while "/" not in fetched(site) and process.poll() is None:
+            time.sleep(0.02)
+        time.sleep(0.2)
+        process.terminate()
+        assert (process.communicate(timeout=10)[1], process.returncode) == (b"Interrupted.\n", 130)
 
 
 def test_a_staging_site_gets_its_header_and_progress_is_told(site):

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -108,6 +110,19 @@ def test_other_encodings(encoding):
     html = '<head><meta charset="windows-1251"><title>Чай</title><link rel=canonical href="/чай"></head>'
     found = inspect_page("https://example.com/%D1%87%D0%B0%D0%B9", html.encode(encoding))
     assert (found.title, found.skip) == ("Чай", None)
+
+
+def test_bytes_that_are_not_text_do_no_harm():
+    html = b"<title>\xff\0</title><meta name=\xfe content=\xff><link rel=canonical href=\xed\xa0\x80><a href=\xff>"
+    assert inspect_page(URL, html, links=True, images=True).skip == CANONICAL
+
+
+def test_a_page_of_unclosed_tags_is_read_quickly_and_whole():
+    started = time.process_time()
+    body = "<div>" * 100_000 + '<a href="b"><span itemprop="dateModified" content="2026-03-01">'
+    found = page('<link rel="canonical" href="b">', body, links=True)
+    assert (found.skip, found.links, found.lastmod) == (CANONICAL, ["https://example.com/docs/b"], "2026-03-01")
+    assert time.process_time() - started < 1
 
 
 def test_escaped_delimiters_stay_distinct():

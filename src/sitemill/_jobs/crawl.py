@@ -49,7 +49,7 @@ class Crawl:
             start = next(found)
             cleaner = Cleaner(run, self._options.but(base_url=origin_of(start[0].url)))
             for pages in chain([start], found):
-                cleaned = cleaner.clean(batch_of(pages, source, tally.read + 1, titles=True))
+                cleaned = cleaner.clean(batch_of(pages, source, titles=True))
                 tally.read += len(pages)
                 tally.leave_out(cleaned.skipped)
                 if cleaned.rows.height:

@@ -29,7 +29,7 @@ _ASSET = re.compile(
     r"(?i)[^?]*\.(?:jpe?g|png|gif|webp|avif|svg|ico|bmp|tiff?|mp[34]|m4[av]|mov|avi|webm|og[gv]|wav|flac|css|woff2?|ttf"
     r"|zip|t?gz|bz2|xz|7z|rar|tar|exe|msi|dmg|iso|apk|deb|rpm|whl)(?:\?|$)"
 )
-_REPEATING_PATH = re.compile(r"((?:/[^/?]*[^/?0-9][^/?]*){1,4})\1{3}(?=[/?]|$)")
+_REPEATING_PATH = re.compile(r"(?=/\d*+[^/\d])((?:/[^/]++){1,4})\1{3}(?![^/])")  # Not numbers, as in /1/1/1/1.
 _VISITOR_PARAMETER = re.compile(rf"(?i)(?:{TRACKING_NAMES}|{SESSION_NAMES})=")
 _PATH_SESSION = re.compile(rf"(?i);(?:{SESSION_NAMES})=[^/;]*")
 
@@ -41,10 +41,8 @@ class _Link(NamedTuple):
 
 
 def crawl_tasks(url: str, document: Document, reading: Reading) -> Iterator[Task]:
-    line = 1
     for pages in Crawler(reading.run, reading.options, document.source).crawl(reading.run.client.trust(url)):
-        yield ready(batch_of(pages, document.source, line, reading.options.format in FEED_FORMATS))
-        line += len(pages)
+        yield ready(batch_of(pages, document.source, reading.options.format in FEED_FORMATS))
 
 
 def _without_visitor_marks(url: str) -> str:
@@ -168,7 +166,7 @@ class Crawler:
             for key, url in self._unseen([page.target]):
                 self._next_level.pop(key, None)
                 self._level[key] = _Link(url, link.found_on, link.hops + 1)
-        for key, url in self._unseen(self._rewritten(page.links)):
+        for key, url in self._unseen(self._rewritten([url for url in page.links if url not in self._taken])):
             if len(self._next_level) > WAITING_PER_FETCH * max(self._options.max_pages, 10_000):
                 self._miss(self._over_max_pages, url)
             elif key not in self._next_level:

@@ -16,6 +16,7 @@ from selectolax.lexbor import LexborHTMLParser
 from .._io.robots import ENGINE
 from .._rows.batch import Batch, places
 
+_LONGEST_VALUE = 4096  # Far past any usable address or directive. It keeps inline images out of the caches.
 _AGENTS = ("robots", ENGINE.lower())
 _RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
 _DATE_NAMES = ("article:modified_time", "og:updated_time", "dcterms.modified", "dc.date.modified", "last-modified")
@@ -24,6 +25,11 @@ _REFRESH = re.compile(r"""(?is)\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"
 _HEADER_LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*)')
 _HEADER_PARAMETER = re.compile(r';\s*(\w+)\s*=\s*(?:"([^"]*)"|([^\s;,]*))')
 _TELLING_TAG = re.compile(rb"<(?i:meta|link|base|/head>)")
+_MANY_TAGS = 10_000
+_LAYOUT_TAG = re.compile(
+    rb"(?i)<(?!(?:a|area|base|body|frame|frameset|head|html|iframe|img|link|meta|noscript|script|style|template"
+    rb"|textarea|title)[\s/>])[a-z][\w-]*"
+)
 _RELATIVE_PATH = re.compile(r"[\w.%-]+(?:[/?#]|$)")
 _ESCAPED_DELIMITER = re.compile(r"(?i)%(?:2[356BF]|3[BDF])")
 
@@ -64,7 +70,9 @@ def inspect_page(
     """`spellings` are other addresses of the very same file. If one of them is canonical, it becomes the page's."""
     dated = b"dateModified" in html
     # With scripting, as engines render: a tracking pixel in <noscript> does not end the head.
-    tree = LexborHTMLParser(html if links or images or dated else _telling_part(html), encoding=True, scripting=True)
+    tree = LexborHTMLParser(
+        _flattened(html if links or images or dated else _telling_part(html)), encoding=True, scripting=True
+    )
     bases = [href for node in tree.tags("base") if (href := node.attrs.get("href"))]
     base = (bases and resolve(url, bases[0])) or url
     page = Inspected(url)
@@ -82,14 +90,14 @@ def inspect_page(
         meta = node.attributes
         name = (meta.get("name") or meta.get("property") or meta.get("http-equiv") or "").strip().lower()
         if name in _AGENTS:
-            directives += _directives(meta.get("content") or "")
+            directives += _directives((meta.get("content") or "")[:_LONGEST_VALUE])
         elif name == "refresh":
             refresh = refresh or meta.get("content") or ""
         elif name in _DATE_NAMES:
             dates[name] = meta.get("content")
     noindex = "meta robots" if "noindex" in directives or "none" in directives else None
     if headers:
-        sent = [directive for tag in headers.robots_tags for directive in _directives(tag)]
+        sent = [directive for tag in headers.robots_tags for directive in _directives(tag[:_LONGEST_VALUE])]
         noindex = "X-Robots-Tag" if "noindex" in sent or "none" in sent else noindex
         directives += sent
         refresh = headers.refresh or refresh
@@ -97,7 +105,7 @@ def inspect_page(
 
     canonicals, sequence = _read_relations(relations, base, page)
     own = [page_key(each) for each in (url, *spellings)]
-    moved = _REFRESH.match(refresh)
+    moved = _REFRESH.match(refresh[:_LONGEST_VALUE])
     target = resolve(base, moved[1] or moved[2] or moved[3]) if moved and any(moved.groups()) else None
     if target and page_key(target) not in own:
         page.skip, page.detail, page.target = "page-redirects", f"refresh to {target}", target
@@ -127,6 +135,11 @@ def _telling_part(html: bytes) -> bytes:
     return html if end < 0 or _TELLING_TAG.search(html, end + 1) else html[:end]
 
 
+def _flattened(html: bytes) -> bytes:
+    """Parsing takes time by the square of the nesting, which on a long page with unclosed tags comes to minutes."""
+    return _LAYOUT_TAG.sub(b"<br", html) if len(html) > _MANY_TAGS and html.count(b"<") > _MANY_TAGS else html
+
+
 @lru_cache(maxsize=256)
 def _directives(text: str) -> tuple[str, ...]:
     """Those meant for every engine or for ours: in "otherbot: noindex, nofollow" there are none."""
@@ -137,7 +150,7 @@ def _directives(text: str) -> tuple[str, ...]:
         if colon and name not in _RULES_WITH_VALUES and re.fullmatch(r"[a-z][\w-]*", name):
             applies, part = name in _AGENTS, rest
         if applies:
-            found += re.sub(r"[\w-]+\s*:\s*\S*", "", part).split()
+            found += re.sub(r"(?<![\w-])[\w-]++\s*+:\s*\S*", "", part).split()
     return tuple(found)
 
 
@@ -207,7 +220,7 @@ def _resolved(base: str, references: Iterator[str | None]) -> list[str]:
     root = folder[: folder.index("/", len("https://")) + 1]
     found = []
     for reference in dict.fromkeys(references):
-        if reference:
+        if reference and len(reference) <= _LONGEST_VALUE:
             if reference.startswith(("/", "https://", "http://")):
                 found.append(resolve(root, reference))
             else:
@@ -232,11 +245,12 @@ def page_key(url: str) -> str:
     return unquote(_ESCAPED_DELIMITER.sub(lambda escape: "%25" + escape[0][1:].upper(), url), "latin-1")
 
 
-def batch_of(pages: Sequence[Inspected], source: int, first_line: int, titles: bool) -> Batch:
+def batch_of(pages: Sequence[Inspected], source: int, titles: bool) -> Batch:
+    """A page has no line, which is what line 0 means."""
     fields = {"loc": "url", "lastmod": "lastmod", "skip": "skip", "detail": "detail"} | (
         {"title": "title"} if titles else {}
     )
-    rows = places(source, range(first_line, first_line + len(pages))).with_columns(
+    rows = places(source, [0] * len(pages)).with_columns(
         pl.Series(column, [getattr(page, name) for page in pages], pl.String) for column, name in fields.items()
     )
     kept = [(at, page) for at, page in enumerate(pages) if not page.skip]

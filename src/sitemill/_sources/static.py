@@ -35,7 +35,7 @@ def static_tasks(folder: Path, document: Document, reading: Reading) -> Iterator
     for start in range(0, len(site.names), PAGES_PER_BATCH):
         pages = [site.page(name) for name in site.names[start : start + PAGES_PER_BATCH]]
         undated += sum(not (page.skip or page.lastmod) for page in pages)
-        yield ready(batch_of(pages, document.source, start + 1, reading.options.format in FEED_FORMATS))
+        yield ready(batch_of(pages, document.source, reading.options.format in FEED_FORMATS))
     if undated:
         reading.note(f"No lastmod for {counted(undated, 'page')} of {document.name}: {site.why_undated}.")
 
