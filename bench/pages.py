@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from harness import SITEMILL, Case, peer_python
+from harness import SITEMILL, Case, emptied, peer_python
 
 CONNECTIONS = 32
 WORDS = "green black white oolong leaf pot cup water harvest garden spring roast aroma steep smoke river".split()  # noqa: SIM905
@@ -142,7 +142,7 @@ def cases(work: Path, scale: float):
         "selectolax, parsing only",
         [sys.executable, "-c", SELECTOLAX, site],
         0.5,
-        before=lambda: shutil.rmtree(out, ignore_errors=True),
+        before=emptied(out),
     )
     scrapy = [peer_python(work, "scrapy"), "-c", SCRAPY]
     with nginx(folder) as url:

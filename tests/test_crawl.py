@@ -182,6 +182,12 @@ def test_an_outage_ends_the_crawl_early(site):
     assert len(set(fetched(site))) < 60
 
 
+def test_a_page_that_did_not_answer_is_kept_if_another_input_lists_it(site):
+    site.routes = {"/": links("/busy", "/gone"), "/busy": (503, {}, "")}
+    sitemill.build(["/busy", "/gone"], "out", base_url=site.url, crawl=site.url, allow_partial=True)
+    assert sorted(set_locs("out")) == [site.url + "/", site.url + "/busy"]
+
+
 def test_one_broken_section_does_not_end_the_crawl(site):
     site.routes = {"/robots.txt": "#", "/": links(*range(60), "last"), "/last": "Tea", "*": (500, {}, "")}
     pages, report = crawl(site)

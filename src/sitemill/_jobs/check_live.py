@@ -26,8 +26,6 @@ _Z = 1.96  # For a 95% interval.
 _FITTING_TYPES = {"urlset": r"/xml$", "index": r"/xml$", "feed": r"/(?:rss\+|atom\+)?xml$", "text": r"^text/plain$"}
 _PACKED_TYPES = r"gzip|gunzip|octet-stream"
 
-Links = set[tuple[str, str]]
-
 
 class LiveCheck:
     """Give it every cleaned batch from one thread, then let it finish."""
@@ -39,7 +37,7 @@ class LiveCheck:
         self._visitor = Visitor(run, "Fetching pages")
         self._stored: list[Ticket] = []
         self._listed: Counter[int] = Counter()
-        self._first_locs: list[str] = []  # The least and the greatest of each batch, which show what all share.
+        self._bounds: list[str] = []  # Each batch's first, least and greatest loc, which show what all share.
         self._crawled: dict[str, Inspected] = {}
         self._origins: dict[str, int] = {}
 
@@ -52,7 +50,7 @@ class LiveCheck:
             rows = rows.join(listed, on="at", how="left", maintain_order="left")
         if rows.height:
             self._listed.update(dict(rows["source"].value_counts().rows()))
-            self._first_locs += [rows["loc"][0], str(rows["loc"].min()), str(rows["loc"].max())]
+            self._bounds += [rows["loc"][0], str(rows["loc"].min()), str(rows["loc"].max())]
             self._stored.append(self._run.shelf.put(rows.select("source", "line", "loc", optional(rows, "hreflang"))))
 
     def finish(self, report: Report) -> None:
@@ -107,9 +105,7 @@ class LiveCheck:
 
     def _visit(self, urls: list[str], total: int | None = None) -> list[Inspected]:
         """What the crawl has fetched is not fetched again."""
-        known = {
-            url: page for url in urls if (page := self._crawled.get(page_key(url))) and page.skip != "page-blocked"
-        }
+        known = {url: page for url in urls if (page := self._crawled.get(page_key(url)))}
         others = [url for url in dict.fromkeys(urls) if url not in known]
         known.update(zip(others, self._visitor.visit(others, total), strict=True))
         return [known[url] for url in urls]
@@ -159,13 +155,11 @@ class LiveCheck:
 
     def _site(self) -> str:
         """The first page's site, or the sitemap's own folder if that holds every page, as under a sub-path."""
-        root = origin_of(self._first_locs[0]) + "/"
+        root = origin_of(self._bounds[0]) + "/"
         public = self._run.options.public_url
         folders = [public.rstrip("/") + "/"] if public else []
         folders += [urljoin(document.url, ".") for document in self._documents if document.url]
-        return next(
-            (each for each in folders[:2] if all((loc + "/").startswith(each) for loc in self._first_locs)), root
-        )
+        return next((each for each in folders[:2] if all((loc + "/").startswith(each) for loc in self._bounds)), root)
 
     def _compare_with_crawl(self) -> None:
         run, site, whole_sitemap = self._run, self._site(), not self._run.gaps

@@ -20,7 +20,7 @@ from .._rows.run import Run
 from .document import Document, Reading
 from .html import Inspected, batch_of, page_key
 from .layout import FEED_FORMATS
-from .live import NOT_FOR_US, PAGES_AT_ONCE, UNKNOWN, Visitor, forbidden
+from .live import PAGES_AT_ONCE, UNKNOWN, Visitor, forbidden
 
 BARREN_VARIANTS = 500  # Queries of one path that gave no new page, before it counts as a trap.
 WAITING_PER_FETCH = 10  # Links remembered for each fetch that is allowed, which bounds memory.
@@ -124,7 +124,7 @@ class Crawler:
             if not allowed:
                 pages.append(Inspected(link.url, "loc-filtered"))
             elif page := forbidden(link.url, robots):
-                pages.append(Inspected(link.url, "page-blocked", page.detail))
+                pages.append(page)
             elif why := self._limit(link):
                 self._miss(why, link.url)
             else:
@@ -153,7 +153,7 @@ class Crawler:
         self._first_missed.setdefault(why, example)
 
     def _learn(self, page: Inspected, link: _Link) -> None:
-        if page.skip == UNKNOWN and page.detail != NOT_FOR_US:
+        if page.skip == UNKNOWN:
             self._miss("that did not answer", f"{page.url} ({page.detail})")
         elif page.skip == "page-error" and link.found_on:
             page.detail = f"{page.detail}, linked from {link.found_on}"

@@ -21,7 +21,6 @@ from .._rows.run import Run
 from .html import Headers, Inspected, inspect_page
 
 UNKNOWN = "page-unknown"
-NOT_FOR_US = f"robots.txt does not let {AGENT} fetch it"
 PAGES_AT_ONCE = 500
 FAILURES_IN_A_ROW = 20
 ECHO_SECONDS = 60
@@ -77,7 +76,9 @@ class Visitor:
             host.closed = f"robots.txt asks for {delay:g} seconds between requests; see --ignore-crawl-delay"
         elif delay > 0:
             self._client.slow_down(origin, delay)
-            self._run.notes.append(f"{origin} asks for {delay:g} s between requests; --ignore-crawl-delay lifts that.")
+            note = f"{origin} asks for {delay:g} s between requests; --ignore-crawl-delay lifts that."
+            if note not in self._run.notes:
+                self._run.notes.append(note)
         return host
 
     async def _visit(self, url: str) -> Inspected:
@@ -110,7 +111,7 @@ def forbidden(url: str, robots: Robots) -> Inspected | None:
     """The verdict on a page that robots.txt keeps from engines, or only from us."""
     if robots.blocks(url):
         return Inspected(url, "page-blocked", "robots.txt")
-    return Inspected(url, UNKNOWN, NOT_FOR_US) if robots.blocks(url, AGENT) else None
+    return Inspected(url, UNKNOWN, f"robots.txt does not let {AGENT} fetch it") if robots.blocks(url, AGENT) else None
 
 
 def judge(url: str, response: Response, *, links: bool, images: bool) -> Inspected:
