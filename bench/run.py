@@ -30,7 +30,16 @@ def row(case: Case, rounds: int) -> str:
     targets = [f"{case.at_least:.2f}x"] * bool(case.at_least) + [f"{case.most_mb} MB"] * bool(case.most_mb)
     met = peer / ours >= case.at_least and megabytes <= (case.most_mb or megabytes)
     verdict = ", ".join(targets) + ("" if met else " **missed**")
-    return f"| {case.name} | {ours:.2f} | {megabytes:.0f} | {case.peer_name} | {peer:.2f} | {peer / ours:.2f}x | {verdict} |"
+    cells = [
+        case.name,
+        f"{ours:.2f}",
+        f"{megabytes:.0f}",
+        case.peer_name,
+        f"{peer:.2f}",
+        f"{peer / ours:.2f}x",
+        verdict,
+    ]
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Seeded inputs of other shapes than the main case. Each is a function from a row count to rows of CSV."""
+"""Seeded inputs of other shapes than the main case. Each is a function from words and a row count to rows of CSV."""
 
 import json
 import random
@@ -12,6 +12,7 @@ LATIN = "abcdefghijklmnopqrstuvwxyz"
 CYRILLIC = "".join(map(chr, range(0x430, 0x450)))
 ARABIC = "".join(map(chr, range(0x628, 0x63B)))
 CJK = "".join(map(chr, range(0x4E00, 0x4E00 + 3000)))
+ALPHABETS = {"cyrillic": (CYRILLIC,), "arabic": (ARABIC,), "cjk": (CJK, 2, 4)}
 LANGUAGES = ["en", "de", "fr", "es", "it", "nl", "pl", "ja"]
 SPELLINGS = [
     "%Y-%m-%d",
@@ -69,19 +70,19 @@ def _duplicates(words: Words, rows: int) -> Iterator[str]:
     return map(words.row, urls)
 
 
-SHAPES: dict[str, Callable[[int], Iterator[str]]] = {
-    "cyrillic": lambda rows: _script(Words(CYRILLIC), rows),
-    "arabic": lambda rows: _script(Words(ARABIC), rows),
-    "cjk": lambda rows: _script(Words(CJK, 2, 4), rows),
-    "faceted": lambda rows: _faceted(Words(), rows),
-    "paths": lambda rows, w=Words(): (w.row(f"/{w.slug(1)}/{w.slug(3)}-{n}") for n in range(rows)),
-    "long": lambda rows, w=Words(): (w.row(f"{BASE}/{n}/{w.slug(200)}"[:1500]) for n in range(rows // 10)),
-    "duplicates": lambda rows: _duplicates(Words(), rows),
-    "bad-rows": lambda rows: _bad_rows(Words(), rows),
-    "dates": lambda rows, w=Words(): (
+SHAPES: dict[str, Callable[[Words, int], Iterator[str]]] = {
+    "cyrillic": _script,
+    "arabic": _script,
+    "cjk": _script,
+    "faceted": _faceted,
+    "paths": lambda w, rows: (w.row(f"/{w.slug(1)}/{w.slug(3)}-{n}") for n in range(rows)),
+    "long": lambda w, rows: (w.row(f"{BASE}/{n}/{w.slug(200)}"[:1500]) for n in range(rows // 10)),
+    "duplicates": _duplicates,
+    "bad-rows": _bad_rows,
+    "dates": lambda w, rows: (
         f'{BASE}/p/{w.slug(4)}-{n},"{w.moment().strftime(SPELLINGS[n % len(SPELLINGS)])}"' for n in range(rows)
     ),
-    "hosts": lambda rows, w=Words(): (w.row(f"https://shop{n % 5000}.example/p/{w.slug(4)}-{n}") for n in range(rows)),
+    "hosts": lambda w, rows: (w.row(f"https://shop{n % 5000}.example/p/{w.slug(4)}-{n}") for n in range(rows)),
 }
 
 
@@ -89,7 +90,7 @@ def shape_csv(work: Path, shape: str, rows: int) -> Path:
     def write(path: Path) -> None:
         with path.open("w", encoding="utf-8") as file:
             file.write("loc,lastmod\n")
-            file.writelines(row + "\n" for row in SHAPES[shape](rows))
+            file.writelines(row + "\n" for row in SHAPES[shape](Words(*ALPHABETS.get(shape, ())), rows))
 
     return made(work / f"{shape}-{rows}.csv", write)
 

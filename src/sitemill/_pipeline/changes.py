@@ -20,7 +20,7 @@ LEAST_GUARDED = 100  # URLs in a section or host. Smaller ones come and go.
 
 
 class Changes:
-    """Entries that left their place and entries that arrived, netted by address: a page that only moved is no change."""
+    """Entries that left their place and entries that arrived, netted by address, so that a move is no change."""
 
     def __init__(self, run: Run) -> None:
         self.counts = dict.fromkeys(("added", "changed", "removed"), 0)

@@ -48,7 +48,7 @@ def link_groups(spool: Spool, sections: list[str], x_default: str | None) -> Non
 def _links(members: pl.DataFrame, x_default: str | None) -> pl.DataFrame:
     """The default is the member marked so, else the language asked for, else the shortest address."""
     asked = (x_default or "").lower().replace("_", "-")
-    preferred = members.sort(_CODE != X_DEFAULT, _CODE != asked, pl.col("loc").str.len_bytes(), "loc")
+    preferred = members.sort(_CODE != X_DEFAULT, _CODE.ne(asked), pl.col("loc").str.len_bytes(), "loc")
     defaults = preferred.unique("group", keep="first").with_columns(lang=pl.lit(X_DEFAULT))
     # Sorted, so that a page's entry does not change with the order of the input.
     links = pl.concat([members.filter(_CODE != X_DEFAULT).sort(_CODE), defaults])

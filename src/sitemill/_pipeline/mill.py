@@ -18,7 +18,7 @@ from .._rows.run import Run
 from . import verdicts
 from .changes import Changes, excessive_losses
 from .intake import Intake, Supply
-from .pack import clamped_bytes
+from .pack import Room, clamped_bytes
 from .parts import Parts, host_folder
 from .place import Load, Placer
 from .previous import Previous
@@ -90,8 +90,9 @@ class Mill:
             if supply.options.news and not options.section_by:
                 for host in self._parts.first_locs if options.by_host else [""]:
                     self._parts.get_or_add(supply, host)
+        afresh = options.repack or self._format.is_feed or (len(previous.files) > 1 and self._fits_one_file())
         placer = Placer(self.intake, self._format, self._parts, previous, self._changes)
-        loads = placer.loads(afresh=options.repack or self._format.is_feed, one_feed=self._one_feed)
+        loads = placer.loads(afresh, one_feed=self._one_feed)
         staged: dict[str, list[Staged]] = {}
         for key, files in run.map(lambda load: (load.part.key, self._files(stage, load)), loads):
             staged.setdefault(key, []).extend(files)
@@ -106,6 +107,16 @@ class Mill:
             )
         for host, each in self._sets.items():
             each.plan(stage, self._parts.first_locs.get(host), outside, overwrite=self._job == "merge")
+
+    def _fits_one_file(self) -> bool:
+        """With --no-index, that counts for more than keeping URLs in their files."""
+        options, spool = self._options, self.intake.spool
+        if not options.no_index or options.section_by or options.by_host or self._supplies[1:]:
+            return False
+        spool.settle("Placing")
+        size = sum(spool.map(lambda _, rows: int(rows["size"].sum()), "Placing"))
+        room = Room(self._format, self._parts.get_or_add(self._supplies[0]))
+        return sum(batch.rows for batch in spool.batches) <= room.max_urls and size <= room.bytes(())
 
     def _open_sets(self) -> None:
         options, first_locs = self._options, self._parts.first_locs

@@ -34,7 +34,7 @@ def _parts(name: str, suffix: str) -> tuple[str, str]:
 
 
 class Naming:
-    """`section` sets one section's files apart, unless it has its `own_pattern`, and `host` names the set of a build by host."""
+    """`section` goes into the names, unless it has its `own_pattern`. `host` names the set of a build by host."""
 
     def __init__(
         self, options: Options, suffix: str, section: str = "", host: str = "", own_pattern: bool = False

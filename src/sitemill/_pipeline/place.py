@@ -57,7 +57,7 @@ class Placer:
         supplies = set(self._intake.supply_of_batch)
         straight = None  # With one part and no previous set, rows flow to their files without a stop on the shelf.
         if len(supplies) == 1 and not (options.section_by or options.by_host or self._previous.lots):
-            straight = self._parts.get_or_add(*supplies)
+            straight = self._parts.get_or_add(supplies.pop())
         else:
             for stayers, newcomers in self._spool.map(self._parted, "Placing"):
                 self._by_lot.add(stayers)

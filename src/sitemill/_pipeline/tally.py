@@ -63,7 +63,7 @@ class Tally:
 
         columns = {
             "source": pl.lit(names).gather(pl.col("source")),
-            "line": pl.col("line"),
+            "line": pl.col("line").replace(0, None),
             "loc": redacted("loc"),
             "outcome": pl.when(pl.col("skip") == DUPLICATE).then(pl.lit("duplicate")).otherwise(pl.lit("skipped")),
             "reason": pl.col("skip"),

@@ -28,7 +28,8 @@ def refuse_bad_input(intake: Intake, job: str, written: int, has_files: bool) ->
     if run.gaps and not options.allow_partial:
         more = f" (and {len(run.gaps) - 1:,} more)" if run.gaps[1:] else ""
         raise RefusedError(
-            f"the input is incomplete, so nothing was published: {run.gaps[0]}{more}; --allow-partial publishes the rest"
+            f"the input is incomplete, so nothing was published: {run.gaps[0]}{more}; "
+            "--allow-partial publishes the rest"
         )
     refuse_if_strict(run.findings, options)
     only_news = all(supply.options.news for supply in intake.supplies)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from .._model.report import SEVERITIES, Finding, Sample
+from .._model.report import SEVERITIES, Finding, Sample, Severity
 from .._model.text import redact
 from .._rules import RULES
 
@@ -14,7 +14,9 @@ _LONGEST_SAMPLE = 300
 
 
 class Findings:
-    def __init__(self, samples: int = 5, ignored: Iterable[str] = ()) -> None:
+    def __init__(self, samples: int = 5, ignored: Iterable[str] = (), excluding: bool = False) -> None:
+        """A job that is `excluding` unfit pages has dealt with them, so they are no fault of its result."""
+        self._excluding = excluding
         self.sources: list[str] = []
         self.counts: Counter[str] = Counter()
         self._ignored = frozenset(ignored)
@@ -50,10 +52,13 @@ class Findings:
 
     def listed(self) -> list[Finding]:
         found = [
-            Finding(rule, RULES[rule].severity, count, [self._sample(*sample) for sample in self._samples[rule]])
+            Finding(rule, self._severity(rule), count, [self._sample(*sample) for sample in self._samples[rule]])
             for rule, count in self.counts.items()
         ]
         return sorted(found, key=lambda finding: (SEVERITIES.index(finding.severity), -finding.count, finding.rule))
+
+    def _severity(self, rule: str) -> Severity:
+        return "info" if self._excluding and RULES[rule].outcome == "exclude" else RULES[rule].severity
 
     def _sample(self, source: int, line: int, value: str) -> Sample:
         value = redact(value[: 20 * _LONGEST_SAMPLE])

@@ -28,7 +28,7 @@ class Run(ExitStack):
     def __init__(self, options: Options, findings: Findings | None = None) -> None:
         super().__init__()
         self.options = options
-        self.findings = findings or Findings(ignored=ROUTINE_REPAIRS)
+        self.findings = findings or Findings(ignored=ROUTINE_REPAIRS, excluding=True)
         self.now = (options.now or datetime.now(UTC)).astimezone(UTC).replace(microsecond=0)
         self.notes: list[str] = []
         self.gaps: list[str] = []  # Why the input is incomplete, if it is.
