@@ -53,6 +53,12 @@ def test_any_field_makes_a_change(fields):
     assert changes([Page(A, priority="1")], [Page(A, **fields)]) == [("changed", A)]
 
 
+@pytest.mark.parametrize("odd", ["<image:image/>" * 2, "<image:image><image:loc>&#1;</image:loc></image:image>"])
+def test_broken_extensions_are_compared_too(odd):
+    data = document(url(A, odd), url("", odd), url(B)).encode()
+    assert changes(data, data) == []
+
+
 def test_either_side_may_be_empty():
     assert changes([], [A]) == [("added", A)]
     assert changes([A], []) == [("removed", A)]

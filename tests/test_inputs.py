@@ -39,6 +39,7 @@ TEXTS = {
     "json and plain lines": f"{json.dumps(RECORDS[0])}\n{Q}\n",
     "json array": json.dumps(RECORDS),
     "indented json": json.dumps([RECORDS[0], Q], indent=2),
+    "fenced json": f"// pages\n```json\n{json.dumps(RECORDS)}\n```\n",
     "json under one key": json.dumps({"count": 2, "pages": RECORDS}),
     "indented json under one key": json.dumps({"urls": RECORDS}, indent=2),
 }

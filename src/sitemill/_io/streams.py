@@ -36,6 +36,13 @@ def peek(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
     return b"".join(chunk[:HEAD_BYTES] for chunk in seen)[:HEAD_BYTES], itertools.chain(_drain(seen), rest)
 
 
+def dropped(chunks: Iterable[bytes], count: int) -> Iterator[bytes]:
+    """The stream without its first bytes."""
+    for chunk in chunks:
+        yield chunk[count:]
+        count = max(0, count - len(chunk))
+
+
 def _drain(chunks: list[bytes]) -> Iterator[bytes]:
     chunks.reverse()
     while chunks:

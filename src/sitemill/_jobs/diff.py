@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import polars as pl
 
-from .._formats.items import with_markup
+from .._formats.items import joined_per_row
 from .._model.errors import RefusedError
 from .._model.extensions import CORE_FIELDS, EXTENSIONS
 from .._model.options import JOB_GROUPS, Options
@@ -50,9 +50,18 @@ class Diff:
         self.close()
 
 
+def _item_states(batch: Batch) -> Iterator[pl.Series]:
+    for extension in EXTENSIONS:
+        items = batch.items.get(extension.name, pl.DataFrame())
+        fields = [f"\1{f.name}=" + pl.col(f.name) for f in extension.columns if f.name in items.columns]
+        if fields and items.height:
+            state = pl.concat_str(*fields, pl.lit("\2"), ignore_nulls=True).str.replace_all("\0", "\3", literal=True)
+            yield joined_per_row(items["at"], items.select(state).to_series(), batch.rows.height).alias(extension.name)
+
+
 def _states(batch: Batch) -> pl.DataFrame:
     """Each address once, with all that is said about it as one text."""
-    rows = with_markup(batch)
+    rows = batch.rows.with_columns(_item_states(batch))
     state = pl.concat_str([optional(rows, name).fill_null("").str.strip_chars() for name in _COMPARED], separator="\0")
     # Without its empty end, a state with just a date is short enough to be stored in line.
     states = rows.select("loc", state=state.str.strip_chars_end("\0"))

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .._io.streams import HEAD_BYTES, Unpacked, codec_name, peek, utf8_lines
+from .._io.streams import HEAD_BYTES, Unpacked, codec_name, dropped, peek, utf8_lines
 from .._model.errors import OptionError, SourceError
 from .._rows.batch import Task
 from .delimited import delimited_tasks, sniff
@@ -19,6 +19,8 @@ SQLITE_MAGIC = b"SQLite format 3\0"
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_PACKERS = {b"BZh9": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
 _HTML = re.compile(rb"(?i)<(?:!doctype\s+html|html|head|body|title|h1|br|div|script|meta)[\s>/]")
+# An array may stand below a code fence or comments.
+_JSON_ARRAY = re.compile(rb"(?:\s*+(?:```|//|#)[^\n]*\n)*+\s*\[(?![A-Za-z0-9])")
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*["']([\w.-]+)""")
 
 
@@ -77,7 +79,9 @@ def _text_tasks(stream: Unpacked, document: Document, reading: Reading) -> Itera
     start = head.lstrip()
     if head[:2000].count(b"\0") > 20 or len(re.findall(rb"[\x01-\x08]", head[:2000])) > 20:
         raise SourceError("it is not text")
-    if start.startswith((b"{", b"[")) and not re.match(rb"\[[A-Za-z0-9]", start):
+    if array := _JSON_ARRAY.match(head):
+        return _json_tasks(b"[", dropped(chunks, array.end() - 1), document, reading)
+    if start.startswith(b"{"):
         return _json_tasks(start, chunks, document, reading)
     is_markup = start.startswith(b"<")
     first_tag = SITEMAP_TAG.search(head)

@@ -107,11 +107,11 @@ def _unwrapped(value: Any) -> list[Any]:
 
 def _values(chunks: Iterator[bytes]) -> Iterator[list[Any]]:
     """The values of an array, or of objects that stand back to back, without holding them all."""
-    decode, gap = json.JSONDecoder().raw_decode, re.compile(r"[\s,]*(?:\][\s,]*)?").match
+    decode, gap = json.JSONDecoder().raw_decode, re.compile(r"[\s,`]*(?:\][\s,`]*)?").match
     text, count, first, last, opened = "", 0, "", "", False
     for piece in codecs.iterdecode(chunks, "utf-8", "replace"):
         text, values = within_limit(text) + piece, []
-        first, last = first or piece.lstrip()[:1], piece.rstrip()[-1:] or last
+        first, last = first or piece.lstrip()[:1], piece.rstrip(" \t\n`")[-1:] or last
         at = text.index("[") + 1 if first == "[" and not opened else 0
         opened = bool(first)
         while (at := gap(text, at).end()) < len(text):  # type: ignore[union-attr]

@@ -148,8 +148,8 @@ class ParseUrlset:
             present = [name for name in CORE_FIELDS[1:] if text.str.contains(f"<{name}>", literal=True).any()]
             columns += [self._value(text_of(text, name)).alias(name) for name in present]
             for extension in extensions:
-                frame = read_items(extension, text)
-                items[extension.name] = frame.with_columns(map(self._value, frame.drop("at")))
+                if (frame := read_items(extension, text)).height:
+                    items[extension.name] = frame.with_columns(map(self._value, frame.drop("at")))
         return Batch(pieces.drop("part", "text").hstack(columns), items)
 
     def _value(self, texts: pl.Series) -> pl.Series:
