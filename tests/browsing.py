@@ -74,7 +74,9 @@ def drop(page, box, *paths):
     data = {"items": [], "files": [str(Path(path).resolve()) for path in paths], "dragOperationsMask": 1}
     session = page.context.new_cdp_session(page)
     for step in ("dragEnter", "dragOver", "drop"):
-        session.send("Input.dispatchDragEvent", {"type": step, "x": bounds["x"] + 9, "y": bounds["y"] + 9, "data": data})
+        session.send(
+            "Input.dispatchDragEvent", {"type": step, "x": bounds["x"] + 9, "y": bounds["y"] + 9, "data": data}
+        )
 
 
 def violations(page):

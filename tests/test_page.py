@@ -143,7 +143,7 @@ def test_a_long_paste_is_attached_and_each_adjustment_says_so(page):
     finish(page)
     said = page.locator(".stack").inner_text()
     assert totals(page) == [5_000, 5_000, 0, 0]
-    for phrase in ("50,000", "byte", "absolute"):
+    for phrase in ("50,000", "byte", "Not ready to go online"):
         assert phrase in said
     assert "--" not in said
     expect(page.locator(".files li")).to_have_count(8)
@@ -256,7 +256,8 @@ def test_an_example_never_replaces_or_outlasts_the_users_input(page):
     button(page, "Try an example").click()
     expect(field(page, "URLs per file")).to_have_value("5")
     expect(page.locator(".stack")).to_be_visible()
-    page.fill("#input", f"{BASE}/a\n{BASE}/b")
+    paste(page, f"{BASE}/a\n{BASE}/b")
+    expect(page.locator("#input")).to_have_value(f"{BASE}/a\n{BASE}/b")
     expect(field(page, "URLs per file")).to_have_value("")
     expect(button(page, "Try an example")).to_be_hidden()
 

@@ -31,13 +31,14 @@ function lineCount(text) {
 
 export class Input {
   #attached = [];
+  exampleOf = null; // The mode whose example it holds, until the user changes it.
 
   constructor(id, onChange) {
     this.onChange = onChange;
     this.label = el("label.title.grow", { for: id, id: `${id}-title` });
     this.box = el("textarea", {
       id, spellcheck: "false", wrap: "off",
-      placeholder: "Paste URLs, a table or sitemap XML,\nor type a site's address: example.com",
+      placeholder: "Paste URLs, a table or sitemap XML,\nor type a site's address",
       input: () => this.#changed(), paste: (event) => this.#pasted(event),
     });
     this.picker = el("input", {
@@ -50,7 +51,8 @@ export class Input {
     this.fetchOffer = el("label.check", { hidden: true }, this.fetching, this.fetchText);
     this.clearButton = el("button.link", { type: "button", hidden: true, click: () => this.#cleared() }, "Clear");
     const choose = el("button.link", { type: "button", click: () => this.picker.click() }, "choose files");
-    const hint = el("p.muted", "Drop or ", choose, `: XML, CSV, Excel, gzip. Up to ${byteSize(limits.upload)}.`);
+    const hint = el("p.muted", "Drop or ", choose, ": XML, CSV, Excel, gzip. ",
+      el("span.unbroken", `Up to ${byteSize(limits.upload)}.`));
     this.element = el("div.input", { role: "group", "aria-labelledby": `${id}-title` },
       el("div.row", this.label, this.clearButton),
       el("div.dropzone", this.box, this.list, hint, this.picker),
@@ -77,15 +79,22 @@ export class Input {
   }
 
   set(text, files = []) {
+    this.#empty();
     this.box.value = text;
-    this.#attached = [];
     this.add(files);
   }
 
   add(files, detail) {
+    if (this.exampleOf) this.#empty();
     this.#attached.push(...Array.from(files, (file) => ({ file, detail })));
     this.#listFiles();
     if (files.length) announce(`${counted(files.length, "file")} added.`);
+  }
+
+  #empty() {
+    this.box.value = "";
+    this.#attached = [];
+    this.exampleOf = null;
   }
 
   #cleared() {
@@ -94,6 +103,7 @@ export class Input {
   }
 
   #pasted(event) {
+    if (this.exampleOf) this.set(""); // Or its pages would end up among the user's.
     const text = event.clipboardData.getData("text/plain");
     if (text.length > LONGEST_TEXT) this.add([new File([text], PASTED)], counted(lineCount(text), "line"));
     else if (!text && event.clipboardData.files.length) this.add(event.clipboardData.files);
@@ -115,6 +125,7 @@ export class Input {
   }
 
   #changed() {
+    this.exampleOf = null;
     const addresses = addressesIn(this.box.value);
     const [first] = addresses;
     this.fetchOffer.hidden = !first;

@@ -13,7 +13,7 @@ let edits = 0;
 let fetchAgreed = false;
 let running = null;
 let inspecting = null;
-let withdrawExample = null; // Set while the input is an untouched example.
+let withdrawSuggestions = null;
 
 const first = new Input("input", inputChanged);
 const second = new Input("newer", inputChanged);
@@ -25,8 +25,8 @@ const fingerprint = () => JSON.stringify([edits, values()]);
 
 function inputChanged() {
   edits++;
-  withdrawExample?.();
-  withdrawExample = null;
+  withdrawSuggestions?.();
+  withdrawSuggestions = null;
   fetchAgreed = false;
   inspecting?.abort();
   byId("children").hidden = true;
@@ -60,7 +60,8 @@ function fillExample() {
   const { text, files, newer, options = {} } = EXAMPLES[mode];
   if (newer) second.set(newer);
   first.set(text, files);
-  withdrawExample = suggest(options);
+  for (const input of Object.values(inputs())) input.exampleOf = mode;
+  withdrawSuggestions = suggest(options);
   run();
 }
 
@@ -87,7 +88,7 @@ function showResult() {
   byId("working").hidden = !running;
   byId("stale").hidden = busy || !kept || kept.madeFrom === fingerprint();
   // An example must never replace the user's own input.
-  const isFree = (input) => input.isEmpty || (input === first && withdrawExample);
+  const isFree = (input) => input.isEmpty || (input.exampleOf && input.exampleOf !== mode);
   exampleButton.hidden = busy || !Object.values(inputs()).every(isFree);
 }
 

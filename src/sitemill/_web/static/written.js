@@ -63,7 +63,11 @@ function fileRow(id, file, isIndex, isSubmitted) {
 }
 
 function steps(files, { to_submit: toSubmit }) {
-  const folders = [...new Set(files.map(({ url }) => url.slice(0, url.lastIndexOf("/") + 1) || "your site's root"))];
+  if (!files.every(({ url }) => /^https?:\/\//.test(url))) {
+    const advice = "Search engines need each file's full URL. Start “File URL pattern” or “Public folder URL” with https:// and run it again.";
+    return el("section.card", heading("Not ready to go online"), el("p.notice.warning", advice));
+  }
+  const folders = [...new Set(files.map(({ url }) => url.slice(0, url.lastIndexOf("/") + 1)))];
   const robots = toSubmit.map(({ url }) => `Sitemap: ${url}`).join("\n");
   const addresses = (urls) => urls.map((url, place) => [place > 0 && " and ", el("code.wrap", url)]);
   const upload = folders.length === 1
