@@ -13,8 +13,10 @@ from pyspark.sql import SparkSession
 @contextlib.contextmanager
 def two_workers():
     with tempfile.TemporaryDirectory(prefix="spark-") as folder:
+        for name in ("bin", "jars", "python"):  # A home of its own, as the workers write there.
+            os.symlink(os.path.join(pyspark.__path__[0], name), os.path.join(folder, name))
         environment = {
-            "SPARK_HOME": pyspark.__path__[0],
+            "SPARK_HOME": folder,
             "SPARK_SCALA_VERSION": "2.13",
             "SPARK_LOCAL_IP": "127.0.0.1",
             "SPARK_LOCAL_HOSTNAME": "127.0.0.1",

@@ -104,7 +104,7 @@ def test_every_kind_of_source_in_a_forked_worker():
     moment = datetime(2024, 5, 1, 10, tzinfo=UTC)
     frame = pl.DataFrame({"url": ["/polars"], "lastmod": [moment], "images": [["/a.png"]]})
     frame = frame.with_columns(changefreq=pl.lit("daily", pl.Enum(["daily"])))
-    series, scan = pl.Series(["/series"]), pl.scan_csv("a.csv").select("/scan" + pl.col("loc"))
+    series, scan = pl.Series(["/series"]), pl.scan_csv("a.csv").select(loc="/scan" + pl.col("loc"))
     often = enum.Enum("Often", {"DAILY": "daily"}).DAILY
 
     def build(out):

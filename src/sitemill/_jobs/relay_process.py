@@ -60,7 +60,10 @@ class Link:
                 return content
             if kind == "error":
                 self._raised_there = id(content)
-                raise content
+                try:
+                    raise content
+                finally:
+                    del content  # A cycle through this frame would keep the other process alive.
             number, function, arguments = content
             try:
                 reply = pickle.dumps(("result", function(self, self._lent.get(number), *arguments)))

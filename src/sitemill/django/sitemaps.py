@@ -49,7 +49,9 @@ def build(sitemaps: Mapping[str, Any] | None = None, *, out: str | os.PathLike[s
         "timezone": settings.TIME_ZONE,  # The zone of Django's naive times.
     }
     sections = {name: Section(pages_of(sitemap, site, protocol)) for name, sitemap in instances.items()}
-    return sitemill.build(sections, out, **usual | {name: value for name, value in options.items() if value is not None})
+    return sitemill.build(
+        sections, out, **usual | {name: value for name, value in options.items() if value is not None}
+    )
 
 
 def registered() -> dict[str, Any]:

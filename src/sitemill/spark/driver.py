@@ -92,7 +92,8 @@ class ClusterIntake(Intake):
         for pattern in sorted(cleaner.filters.unmatched):
             self.run.findings.add("filter-unmatched", None, None, pattern)
         self._told = self._told._replace(first_loc=self.first_loc, evidence=cleaner.evidence())
-        starts = sql.lit([0, *itertools.accumulate(account.read for account in accounts)])
+        read = Counter({account.partition: account.read for account in accounts})  # An empty one may tell nothing.
+        starts = sql.lit([0, *itertools.accumulate(read[number] for number in range(max(read, default=0)))])
         rows = rows.withColumn("line", sql.col("line") + sql.get(starts, sql.col("partition").cast("int")))
         return rows, set().union(*(account.columns for account in accounts)), len(accounts)
 
@@ -152,9 +153,9 @@ class ClusterIntake(Intake):
             if used and used + size > _TASK_BYTES:
                 task, used = task + 1, 0
             start = 0
-            for partition, account in enumerate(accounts):
+            for account in accounts:
                 if key in account.urls_by_part:
-                    plan.append((key, partition, start, each, task))
+                    plan.append((key, account.partition, start, each, task))
                     start += account.urls_by_part[key]
             task, used = task + (urls - 1) // each, used + size
         names = {"part": pa.string()} | dict.fromkeys(("partition", "start", "each", "task"), pa.int64())

@@ -63,6 +63,7 @@ class SharingCleaner(Cleaner):
 class Account:
     """A task's last message."""
 
+    partition: int = 0
     read: int = 0
     skipped: int = 0
     duplicates: int = 0
@@ -218,7 +219,7 @@ def run_step(
         except SitemillError as error:  # No retry would help, and the user should get it as it is.
             account.failure = error
         account.skipped, account.duplicates, account.bad = tally.skipped, tally.duplicates, tally.bad
-        account.findings = run.findings.listed()
+        account.partition, account.findings = task.partitionId(), run.findings.listed()
         yield from told(account)
 
 
