@@ -92,12 +92,18 @@ function showResult() {
   exampleButton.hidden = busy || !Object.values(inputs()).every(isFree);
 }
 
-function keep(keptMode, id, result, madeFrom) {
-  if (results[keptMode]) discard(results[keptMode].id);
-  results[keptMode]?.element.remove();
-  results[keptMode] = { id, madeFrom, element: el("div.stack", MODES[keptMode].view(id, result)) };
-  byId("result").append(results[keptMode].element);
-  announce(MODES[keptMode].title(result));
+function forgetResult() {
+  if (!results[mode]) return;
+  discard(results[mode].id);
+  results[mode].element.remove();
+  delete results[mode];
+}
+
+function keep({ id, result, error }, madeFrom) {
+  forgetResult();
+  results[mode] = { id, madeFrom, isRefusal: Boolean(error), element: el("div.stack", MODES[mode].view(id, result)) };
+  byId("result").append(results[mode].element);
+  announce(MODES[mode].title(result));
 }
 
 async function run() {
@@ -117,7 +123,8 @@ async function run() {
   const outcome = await runJob({ mode, sides, options: values(), fetch: fetchAgreed }, running.signal, showProgress);
   running = null;
   showProblem(outcome.error);
-  if (outcome.result) keep(mode, outcome.id, outcome.result, madeFrom);
+  if (outcome.result) keep(outcome, madeFrom);
+  else if (results[mode]?.isRefusal) forgetResult();
   if (outcome.children) offerChildren(outcome.children);
   if (outcome.cancelled) fill(byId("problem"), el("p.notice.info", "Cancelled. Your input is as you left it."));
   setBusy(false);

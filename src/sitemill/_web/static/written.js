@@ -71,7 +71,7 @@ function steps(files, { to_submit: toSubmit }) {
   const robots = toSubmit.map(({ url }) => `Sitemap: ${url}`).join("\n");
   const addresses = (urls) => urls.map((url, place) => [place > 0 && " and ", el("code.wrap", url)]);
   const upload = folders.length === 1
-    ? [`Upload ${files.length > 1 ? `all ${number(files.length)} files` : "the file"} to `, addresses(folders)]
+    ? [`Upload ${["the file", "both files"][files.length - 1] ?? `all ${number(files.length)} files`} to `, addresses(folders)]
     : ["Upload the files so that they answer at ", addresses(files.slice(0, toSubmit.length + 1).map(({ url }) => url)), " and so on"];
   return el("section.card", heading("Put it online"), el("ol.steps",
     el("li", upload, "."),
