@@ -167,9 +167,7 @@ def test_every_format_keeps_text_as_text():
     write({"a,b.xml": urlset("&lt;script&gt;50%&#10;::stop&#x9b;2J", "https://user:secret@example.com/")})
     shown = {kind: run("check", "a,b.xml", "--format", kind) for kind in ("text", "json", "github", "html")}
     for result in shown.values():
-        assert not {"\x9b", "\n::stop", "secret"} & {
-            part for part in ("\x9b", "\n::stop", "secret") if part in result.stdout
-        }
+        assert not any(part in result.stdout for part in ("\x9b", "\n::stop", "secret"))
         assert result.stderr == "2 URLs in 1 file checked: 2 errors, 0 warnings.\n"
     assert "a,b.xml:2  <script>50%\\n::stop\\x9b2J" in shown["text"].stdout
     assert json.loads(shown["json"].stdout) == sitemill.check("a,b.xml").as_dict()
@@ -197,11 +195,15 @@ def messy_pages():
         {"pretty": True, "schema_location": True, "gzip": True, "max_urls": 2},
         {"no_index": True},
         {"news": True},
-        {"news": True, "now": datetime(2026, 9, 1, tzinfo=UTC)},
         *({"format": kind} for kind in ("txt", "rss", "atom", "mrss")),
     ],
     ids=str,
 )
 def test_what_build_writes_has_no_errors(options):
-    sitemill.build(messy_pages(), "out", **{"base_url": BASE, "now": NOW} | options)
+    sitemill.build(messy_pages(), "out", base_url=BASE, now=NOW, **options)
     assert found("out", public_url=BASE, now=NOW) == []
+
+
+def test_an_empty_news_file_is_no_error():
+    sitemill.build([Page("/a", news=News("Daily", "en", "2020-01-01", "Tea"))], "out", base_url=BASE, news=True)
+    assert found("out") == []

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import pytest
 from lxml import etree
-from support import BASE, NS, schema, shared
+from support import BASE, schema, shared, sitemapindex
 
 import sitemill
 
@@ -39,16 +39,15 @@ RARE_TAGS = {
     "<video:family_friendly>": "<video:category>Food</video:category>",
     "<video:requires_subscription>": '<video:gallery_loc title="All">https://example.com/all</video:gallery_loc>'
     '<video:price currency="EUR" type="rent" resolution="HD">1.99</video:price>',
-    "<video:platform ": "<video:tvshow><video:show_title>Cups</video:show_title><video:video_type>full</video:video_type>"
+    "<video:platform ": "<video:tvshow><video:show_title>Cups</video:show_title>"
+    "<video:video_type>full</video:video_type>"
     "<video:season_number>1</video:season_number><video:premier_date>2026-01-01</video:premier_date></video:tvshow>",
     "</video:video>": '<video:id type="url">https://example.com/id</video:id>',
     "</image:image>": "<image:caption>A cup</image:caption><image:license>https://example.com/l</image:license>",
     "<news:publication_date>": "<news:access>Subscription</news:access><news:genres>Blog, OpEd</news:genres>",
     "</news:news>": "<news:keywords>cups</news:keywords><news:stock_tickers>NYSE:CUP</news:stock_tickers>",
 }
-INDEX = (
-    f'<sitemapindex xmlns="{NS}"><sitemap><loc>{BASE}/a.xml</loc><lastmod>2026-03-01</lastmod></sitemap></sitemapindex>'
-)
+INDEX = sitemapindex(f"{BASE}/a.xml").replace("</loc>", "</loc><lastmod>2026-03-01</lastmod>")
 
 
 def valid_urlset(rare):

@@ -209,3 +209,24 @@ def test_text_is_read_back_as_it_was_given():
     )
     [page] = sitemill.read(FILE)
     assert [page.images[0].caption, page.videos[0].title, page.videos[0].uploader] == [title] * 3
+
+
+def test_flat_columns_give_what_pages_give():
+    cells = {
+        "loc": "/a",
+        "hreflang_en_gb": "/a",
+        "hreflang_x_default": "/",
+        "mobile_url": "/m",
+        "image_1": "/1.jpg",
+        "image_2": "/2.jpg",
+        **{f"video_{name}": getattr(VIDEO, name) for name in ("thumbnail_loc", "title", "description", "content_loc")},
+        "video_tags": "a|b",
+        **{f"news_{name}": getattr(ARTICLE, name) for name in ("name", "language", "publication_date", "title")},
+    }
+    Path("flat.csv").write_text(f"{','.join(cells)}\n{','.join(cells.values())}\n")
+    sitemill.build("flat.csv", "flat", base_url=BASE, no_index=True, now=NOW)
+    mobile = Alternate("/m", media="only screen and (max-width: 640px)")
+    alternates = [mobile, Alternate("/a", "en-gb"), Alternate("/", "x-default")]
+    videos = [replace(VIDEO, tags=["a", "b"])]
+    built(Page("/a", alternates=alternates, images=["/1.jpg", "/2.jpg"], videos=videos, news=ARTICLE))
+    assert Path("flat/sitemap.xml").read_text() == FILE.read_text()

@@ -71,8 +71,8 @@ class _Check:
         run, tally, inputs = self._run, self._tally, inputs_of(source)
         remote = [each for each in inputs if isinstance(each, str) and HTTP_URL.match(each)]
         local = [each for each in inputs if not (isinstance(each, str) and each in remote)]
+        self._read(remote, offline=False)  # First, so that a local index may lead to a host that was typed.
         self._read(local, offline=not (self._live or fetch_children))
-        self._read(remote, offline=False)
         self._links.resolve()
         self._duplicates.resolve()
         for _ in self._spool.map(lambda *_: None, "Finding duplicates"):  # The pass in which they are reported.
