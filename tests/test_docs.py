@@ -18,7 +18,7 @@ def examples(page):
     return re.findall(r"(?ms)^```(sh|python)\n(.*?)^```", page.read_text("utf-8"))
 
 
-@pytest.mark.parametrize("page", filter(examples, MANUAL), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, MANUAL)), ids=lambda page: page.name)
 def test_examples_run(page):
     shutil.copytree(ROOT / "examples", "examples")
     shell = "import subprocess; subprocess.run(['bash', '-eo', 'pipefail', '-c', {!r}], check=True)"

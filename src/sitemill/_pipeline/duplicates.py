@@ -58,8 +58,8 @@ class Duplicates:
         self._hashes.add(numbered(hashes.to_frame(), len(self._spool.batches)))
         self._spool.batches.append(stored)
 
-    def resolve(self, overlaps: Overlaps | None = None) -> None:
-        """Find the duplicates, and have the spool's next pass leave them out."""
+    def resolve(self, overlaps: Overlaps | None = None) -> bool:
+        """Find the duplicates, and have the spool's next pass leave them out. False if there are surely none."""
         run, suspects, leaders = self._run, self._spool.by_batch(), by_key(self._run.shelf, "hash")
         for repeated in run.map(self._repeated, self._hashes.groups()):
             suspects.add(repeated)
@@ -74,6 +74,7 @@ class Duplicates:
             if overlaps:
                 overlaps.add(rows)
         self._spool.defer(self._without_duplicates)
+        return bool(numbers)
 
     def _repeated(self, group: list[Ticket]) -> pl.DataFrame:
         rows = self._run.shelf.gather(group)

@@ -21,7 +21,8 @@ class UnfitPages:
         if skipped is None or not skipped["skip"].str.starts_with("page-").any():
             return
         whole_page = ~pl.col("loc").str.contains("#", literal=True)
-        rows = skipped.filter(pl.col("skip").str.starts_with("page-"), whole_page, pl.col("address").is_not_null())
+        shown_unfit = pl.col("skip").str.starts_with("page-") & (pl.col("skip") != "page-unknown")
+        rows = skipped.filter(shown_unfit, whole_page, pl.col("address").is_not_null())
         self._pages.add(rows.select("skip", "detail", page_keys(rows["address"], False), witness="source"))
         self._any = True
 
