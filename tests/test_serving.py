@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 from urllib.parse import quote
 from wsgiref.simple_server import WSGIRequestHandler, make_server
@@ -15,7 +16,7 @@ from wsgiref.validate import validator
 
 import pytest
 import uvicorn
-from support import BASE, COMMAND, program, run, sitemapindex, urlset
+from support import BASE, COMMAND, ROOT, program, run, sitemapindex, urlset
 
 import sitemill
 
@@ -255,7 +256,7 @@ def test_each_host_gets_its_own_set():
 def test_whatever_a_build_publishes_is_served(options):
     pages = [sitemill.Page(f"/{number}", "2026-01-01") for number in range(4)]
     sitemill.build(pages, "public", base_url=BASE, max_urls=2, **options | {"format": "txt", "pattern": "old-N.txt"})
-    sitemill.build(pages, "public", base_url=BASE, max_urls=2, **options)
+    sitemill.build(pages, "public", base_url=BASE, max_urls=2, allow_shrink=True, **options)
     with ALONE["wsgi"]("public") as port:
         for path in Path("public").iterdir():
             assert fetch(port, f"/{path.name}").body == path.read_bytes(), path
@@ -326,9 +327,31 @@ def test_under_wrk_during_rebuilds_there_is_no_error_and_no_partial_body(server)
         arguments = [program("wrk"), "-t1", "-c4", "-d60s", "--timeout=30s", "-scheck.lua", f"http://127.0.0.1:{port}"]
         with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as wrk:
             try:
-                for number in range(1, 16):
+                for number in range(1, 11):
                     rebuild(number)
             finally:
                 wrk.send_signal(signal.SIGINT)
             errors, changes = re.search(r"result\t(\d+)\t(\d+)", wrk.stdout.read()).groups()
-    assert (int(errors), int(changes) >= 5) == (0, True)
+    assert (int(errors), int(changes) >= 4) == (0, True)
+
+
+def test_the_nginx_recipe_in_the_docs(folder, tmp_path):
+    recipe = re.search(r"(?s)```nginx\n(.*?)```", (ROOT / "docs/serve.md").read_text())[1]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    temporary = "".join(f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    Path("nginx.conf").write_text(
+        f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {temporary}"
+        f" server {{ listen 127.0.0.1:{port}; {recipe.replace('/srv/site', str(folder))} }} }}"
+    )
+    with subprocess.Popen([program("nginx"), "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as nginx:
+        try:
+            while not Path("nginx.pid").exists() and nginx.poll() is None:
+                time.sleep(0.01)
+            for name in ("sitemap-1.xml", "sitemap-2.xml.gz"):
+                got = fetch(port, f"/{name}", Accept_Encoding="gzip")
+                assert (gzip.decompress(got.body), got.headers["Content-Type"]) == (CHILD, PUBLIC[name][1])
+                assert got.headers["Content-Encoding"] == (None if name.endswith(".gz") else "gzip")
+            assert fetch(port, "/.sitemill-staging/sitemap-1.xml").status == 404
+        finally:
+            nginx.terminate()

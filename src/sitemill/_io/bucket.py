@@ -9,7 +9,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from .._model.errors import PublishError, require
+from .._model.errors import OptionError, PublishError, require
 from .._model.text import redact
 from .media import CACHE_CONTROL, content_type
 from .store import Store
@@ -22,6 +22,12 @@ class Bucket(Store):
     costly_to_read = True
 
     def __init__(self, url: str, spill_dir: str | None) -> None:
+        if re.match(r"\w+://[^/]*:.*@", url):
+            raise OptionError(
+                "a bucket's keys go in the environment, such as AWS_SECRET_ACCESS_KEY, not in its address"
+            )
+        if not re.match(r"\w+://\w", url):
+            raise OptionError(f'"{url}" names no bucket')
         self.location = url.rstrip("/")
         self._spill_dir = spill_dir
         self._errors = require("obstore.exceptions", "cloud", "Object storage")
@@ -42,6 +48,8 @@ class Bucket(Store):
             text = str(error).partition("\n\nDebug source")[0]
             said = re.search(r"<Code>(.*?)</Code>.*?<Message>(.*?)</Message>", text, re.S)  # The rest echoes keys.
             cause = ": ".join(said.groups()) if said else text.splitlines()[0]
+            if "builder error" in cause and " http://" in cause:
+                cause = "its endpoint is plain HTTP; set AWS_ALLOW_HTTP=true (or AZURE_ALLOW_HTTP) if that is meant"
             raise PublishError(f"{self.location}: {redact(cause)}") from None
 
     def names(self) -> set[str]:

@@ -61,11 +61,15 @@ class Robots:
 
 
 async def fetch_robots(client: "Client", origin: str) -> Robots:
+    from .http import RedirectLoopError  # A build with a local robots.txt need not load the HTTP client.
+
     try:
         response = await client.follow(origin + "/robots.txt", most=limits.MAX_ROBOTS_BYTES, cut=True)
         if response.transient:
             return Robots(problem=f"HTTP {response.status}")
         return Robots(unpack(response.body.read(), limits.MAX_PAGE_BYTES) if response.ok else b"")
+    except RedirectLoopError:  # RFC 9309 counts that as there being none.
+        return Robots()
     except SourceError as error:
         return Robots(problem=str(error))
 
