@@ -1,6 +1,6 @@
 """Frames kept on disk, and the partitioned group-by-key that bounds every job's memory."""
 
-import io
+import os
 import tempfile
 import threading
 from collections import defaultdict
@@ -19,61 +19,67 @@ HASH_PARTITIONS = 256
 
 
 class Ticket(NamedTuple):
+    file: "_File | None"
     place: int | bytes  # An offset in the file, or the data itself.
     size: int
 
 
+class _File(NamedTuple):
+    handle: IO[bytes]
+    lock: threading.Lock
+
+
 class Shelf:
-    """An append-only file with no name, so that the system removes it however the process ends."""
+    """Append-only files with no name, so that the system removes them however the process ends.
+
+    Each thread has its own, which Polars writes to directly: a buffer in between would double the cost.
+    """
 
     def __init__(self, folder: str | None) -> None:
         self._folder = folder
-        self._file: IO[bytes] | None = None
-        self._held = self._end = 0
-        self._lock = threading.Lock()
+        self._files: dict[int, _File] = {}
+        self._held = 0
         if folder is not None:
             try:
-                self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+                self._own_file()
             except OSError as error:
                 raise OptionError(f"cannot use --spill-dir {folder}: {error.strerror}") from None
 
+    def _own_file(self) -> _File:
+        if (thread := threading.get_ident()) not in self._files:
+            self._files[thread] = _File(tempfile.TemporaryFile(buffering=0, dir=self._folder), threading.Lock())  # noqa: SIM115
+        return self._files[thread]
+
     def put(self, frame: pl.DataFrame) -> Ticket:
-        buffer = io.BytesIO()
-        frame.write_ipc(buffer)
-        data = buffer.getvalue()
-        with self._lock:
-            if self._held + len(data) <= IN_MEMORY_BYTES:
-                self._held += len(data)
-                return Ticket(data, len(data))
-            try:
-                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-                self._file.seek(self._end)
-                self._file.write(data)
-                self._file.flush()
-            except OSError as error:
-                where = self._folder or tempfile.gettempdir()
-                raise PublishError(f"cannot spill to {where}: {error.strerror}; see --spill-dir") from None
-            self._end += len(data)
-            return Ticket(self._end - len(data), len(data))
+        if self._held < IN_MEMORY_BYTES:
+            data = frame.write_ipc_stream(None).getvalue()
+            self._held += len(data)
+            return Ticket(None, data, len(data))
+        try:
+            file = self._own_file()
+            with file.lock:
+                start = file.handle.seek(0, os.SEEK_END)
+                frame.write_ipc_stream(file.handle)
+                return Ticket(file, start, file.handle.tell() - start)
+        except (OSError, pl.exceptions.ComputeError) as error:
+            where = self._folder or tempfile.gettempdir()
+            raise PublishError(f"cannot spill to {where}: {error}; see --spill-dir") from None
 
     def get(self, ticket: Ticket) -> pl.DataFrame:
         if isinstance(ticket.place, bytes):
-            return pl.read_ipc(ticket.place)
-        assert self._file is not None
-        with self._lock:
-            self._file.seek(ticket.place)
-            data = self._file.read(ticket.size)
-        return pl.read_ipc(data)
+            return pl.read_ipc_stream(ticket.place)
+        assert ticket.file
+        with ticket.file.lock:
+            ticket.file.handle.seek(ticket.place)
+            data = ticket.file.handle.read(ticket.size)
+        return pl.read_ipc_stream(data)
 
     def gather(self, tickets: list[Ticket]) -> pl.DataFrame:
         return stacked([self.get(ticket) for ticket in tickets])
 
     def close(self) -> None:
-        if self._file:
-            try:
-                self._file.close()
-            except OSError:  # The last buffer of a full disk; the data is no longer wanted.
-                return
+        for file in self._files.values():
+            file.handle.close()
 
 
 class Buckets:
