@@ -164,6 +164,12 @@ def test_listed_address_may_not_lead_to_another_private_host(site):
         assert not other.requests
 
 
+def test_downloaded_database_is_never_queried(site):
+    site.routes["/sitemap.xml"] = b"SQLite format 3\0"
+    with pytest.raises(SourceError, match="only from a local file"):
+        locs(site.url + "/sitemap.xml", query="select 1")
+
+
 def test_site_is_read_through_robots_txt(site):
     site.routes = {"/a.xml": urlset(A), "/b.txt": B, "/sitemap.xml": urlset(C)}
     site.routes["/robots.txt"] = f"Sitemap: {site.url}/a.xml\nsitemap: /gone.xml\nSitemap: {site.url}/b.txt\n"

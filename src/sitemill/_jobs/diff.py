@@ -55,7 +55,7 @@ def _item_states(batch: Batch) -> Iterator[pl.Series]:
         items = batch.items.get(extension.name, pl.DataFrame())
         fields = [f"\1{f.name}=" + pl.col(f.name) for f in extension.columns if f.name in items.columns]
         if fields and items.height:
-            state = pl.concat_str(*fields, pl.lit("\2"), ignore_nulls=True).str.replace_all("\0", "\3", literal=True)
+            state = pl.concat_str(*fields, pl.lit("\2"), ignore_nulls=True)
             yield joined_per_row(items["at"], items.select(state).to_series(), batch.rows.height).alias(extension.name)
 
 

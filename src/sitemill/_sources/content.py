@@ -40,6 +40,8 @@ def content_tasks(stream: Unpacked, document: Document, reading: Reading) -> Ite
 
 
 def _binary_tasks(stream: Unpacked, document: Document, reading: Reading) -> Iterator[Task]:
+    if stream.head.startswith(SQLITE_MAGIC) and document.url:  # Its views would run.
+        raise SourceError("it is a database, which is read only from a local file")
     with tempfile.TemporaryDirectory(prefix="sitemill-", dir=reading.options.spill_dir) as folder:
         path = document.path
         if not path or stream.layers or not path.is_file():

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from .._model.extensions import EXTENSIONS, SITEMAP_NAMESPACE, Extension
 
 USUAL_PREFIXES = {extension.prefix: extension.namespace for extension in EXTENSIONS}
+EXACT = ("code", "yes-no")  # Kinds of value around which the XSD allows no white space.
 _ATTRIBUTE = re.compile(r"""([^\s=<>"']{1,200})\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 
 

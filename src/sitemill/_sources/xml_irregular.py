@@ -13,7 +13,7 @@ from .._model.extensions import CORE_FIELDS, EXTENSIONS, EXTRA, SITEMAP_NAMESPAC
 from .._rows.batch import LIST_SEPARATOR, Batch, joined
 from .document import Listed, Reading
 from .line_rows import line_rows
-from .xml_context import Context, meant_namespace
+from .xml_context import EXACT, Context, meant_namespace
 from .xml_repair import DAMAGE, UNDECLARED, Entry, Repairer, Stray
 
 Element = etree._Element
@@ -115,7 +115,9 @@ class Collector:
                 self._add(number, {"text": line})
 
     def _entry(self, entry: Entry, element: Element) -> None:
-        kind = split_tag(str(element.tag))[1]
+        namespace, kind, _ = split_tag(str(element.tag))
+        if namespace != SITEMAP_NAMESPACE:
+            self._about("namespace-wrong", element, namespace)
         if kind not in self.tags:
             self._about("xml-malformed", element)
         kind = kind.lower()
@@ -142,11 +144,13 @@ class Collector:
             self._about("xml-stray-content", element)
         if not holds_elements and len(element):
             self._about("element-unknown", element[0])
-        names = {field.xml_name: field.name for field in allowed}
-        for name in element.attrib:
-            if name not in names:
+        fields = {field.xml_name: field for field in allowed}
+        for name, value in element.attrib.items():
+            if name not in fields:
                 self._about("element-unknown", element, f'attribute "{name}"')
-        return {names[name]: self._value(value) for name, value in element.attrib.items() if name in names}
+            elif fields[name].kind in EXACT and value != value.strip():
+                self._about("value-padded", element)
+        return {fields[name].name: self._value(value) for name, value in element.attrib.items() if name in fields}
 
     def _value(self, text: str | None) -> str | None:
         return (text or "").strip() or ("" if self._reading.audit else None)
@@ -216,6 +220,8 @@ class Collector:
 
     def _item(self, extension: Extension, element: Element) -> Values:
         values = self._inspect(element, extension.attributes, holds_elements=True)
+        if element.text and not extension.fields:
+            self._about("value-padded", element)
         fields, ranks = _FIELDS[extension.name], []
         for child, wrapper in self._unwrapped(extension, element):
             namespace, name, _ = split_tag(str(child.tag))
@@ -227,6 +233,7 @@ class Collector:
             rank, field = fields[name]
             ranks.append(rank if wrapper == field.wrapper else -1)
             if field.kind == "markup":
+                self._inspect_markup(extension, child)
                 values[field.name] = f"{values.get(field.name, '')}{_plain_markup(extension.prefix, child)}"
             elif field.kind == "list":
                 self._inspect(child)
@@ -236,16 +243,26 @@ class Collector:
                 self._about("element-repeated", child)
             else:
                 values |= self._inspect(child, field.attributes)
-                values[field.name] = self._text(child, exact=field.kind in ("code", "yes-no"))
+                values[field.name] = self._text(child, exact=field.kind in EXACT)
         if ranks != sorted(ranks) or -1 in ranks:
             self._about("element-order", element)
         return values
 
+    def _inspect_markup(self, extension: Extension, element: Element) -> None:
+        """What `_plain_markup` would hide."""
+        if len(element):
+            self._inspect(element, holds_elements=True)
+        for inner in element:
+            namespace, name, _ = split_tag(str(inner.tag))
+            if namespace != extension.namespace:
+                self._about("element-unknown", inner)
+            self._text(inner, exact=name == "video_type")
+
     def _unwrapped(self, extension: Extension, element: Element) -> list[tuple[Element, str]]:
         children, wrapped = [], False
         for child in element:
-            name = split_tag(str(child.tag))[1]
-            if any(name == field.wrapper for field in extension.fields):
+            namespace, name, _ = split_tag(str(child.tag))
+            if namespace == extension.namespace and any(name == field.wrapper for field in extension.fields):
                 if wrapped:
                     self._about("element-repeated", child)
                 self._inspect(child, holds_elements=True)

@@ -12,7 +12,7 @@ from .._formats.markup import ENTITIES, before, escaped, text_of
 from .._model.extensions import CORE_FIELDS, IMAGES, Extension, Field
 from .._rows.batch import Batch, Part, joined, since_part_start, split_parts
 from .document import Reading
-from .xml_context import Context
+from .xml_context import EXACT, Context
 
 END = "</url>"
 _SPACE = r"[ \t\n]*"
@@ -22,6 +22,7 @@ _TEXT = f"(?:[^{_NEVER}]|{_ENTITY})*"
 # An address that will be left out is not plain, so that its finding has an exact line.
 _LOC = rf"{_SPACE}(?:[^{_NEVER}\s\x7f-\x9f]|{_ENTITY})(?:[^{_NEVER}\t\n\x7f-\x9f]|{_ENTITY})*{_SPACE}"
 _QUOTED = rf'"(?:[^{_NEVER}"\t\n]|{_ENTITY})*"'
+_QUOTED_WORD = '"[A-Za-z]*"'
 _BETWEEN = r"(?:[ \t\n]|<!--(?:[^<\-\x00-\x08\x0b-\x1f]|-[^<\-\x00-\x08\x0b-\x1f])*-->)*"
 _REPEATED_IN_IMAGE = "|".join(f"<image:{f.name}>(?:[^<]|</?image:[^i])*<image:{f.name}>" for f in IMAGES.fields)
 _REFERENCE = r"&[A-Za-z][A-Za-z0-9]*;|&#"
@@ -32,8 +33,8 @@ def _element(tag: str, content: str = _TEXT, attributes: str = "") -> str:
 
 
 def _field(prefix: str, field: Field) -> str:
-    attributes = "".join(f"(?: {attribute.xml_name}={_QUOTED})?" for attribute in field.attributes)
-    content = rf"(?:[^{_NEVER} \t\n](?:[^{_NEVER}]*[^{_NEVER} \t\n])?)?" if field.kind in ("code", "yes-no") else _TEXT
+    attributes = "".join(f"(?: {a.xml_name}={_QUOTED_WORD if a.kind in EXACT else _QUOTED})?" for a in field.attributes)
+    content = rf"(?:[^{_NEVER} \t\n](?:[^{_NEVER}]*[^{_NEVER} \t\n])?)?" if field.kind in EXACT else _TEXT
     return f"(?:{_element(f'{prefix}:{field.xml_name}', content, attributes)}){'*' if field.kind == 'list' else '?'}"
 
 
