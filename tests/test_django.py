@@ -99,7 +99,8 @@ def test_a_naive_time_is_in_the_projects_zone(shop):
 
 
 def test_a_class_with_its_own_get_urls_keeps_its_limit_and_images(shop):
-    build(sitemaps={"reviews": shop.Reviews})
+    build(sitemaps={"reviews": shop.Reviews} | shop.PRODUCTS)
+    assert len(said(content(set_files("out")[-1]))) == 31
     assert len(said(first := content(set_files("out")[0]))) == 7
     assert f"{SITE}/stars.png".encode() in first
 

@@ -1,5 +1,6 @@
 import contextlib
 import gc
+import signal
 import socket
 import sqlite3
 import time
@@ -285,6 +286,17 @@ def test_sqlite_names_its_tables_and_creates_no_file():
     with pytest.raises(sitemill.SourceError, match="no such file"):
         list(sitemill.read("sqlite:///missing.db", query="select 1"))
     assert not Path("missing.db").exists()
+
+
+def test_ctrl_c_stops_a_long_sqlite_query(sqlite):
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    list(sitemill.read(sqlite.url))
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            list(sitemill.read(sqlite.url, query=f"select max(loc) as loc from ({ENDLESS}) where loc <> random()"))
+    finally:
+        signal.signal(signal.SIGVTALRM, before)
 
 
 def test_wide_rows_are_fetched_in_smaller_batches():

@@ -1,4 +1,4 @@
-"""How each kind of source reaches a job in another process. Nothing here may run a Polars query on the caller's side."""
+"""How each kind of source reaches a job in another process. The caller's side must run no Polars query."""
 
 import copy
 import dataclasses
@@ -166,6 +166,7 @@ class _PlainPickler(pickle.Pickler):
             return dict, (), None, None, iter(as_dict(value).items())
         if hasattr(value, "keys"):
             return dict, (dict(value),)
-        if hasattr(value, "__iter__") and (kind.__str__ is object.__str__ or kind.__name__ == "ndarray"):
+        has_own_text = any("__str__" in vars(base) for base in kind.__mro__[:-1])  # As a lazy translation has.
+        if hasattr(value, "__iter__") and (not has_own_text or kind.__name__ == "ndarray"):
             return list, (), None, iter(value)
         return copy.copy, (float(value) if isinstance(value, float) else value_text(value, False),)

@@ -1,6 +1,6 @@
 """The rows of a query, streamed through one cursor or paged by a key."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -100,10 +100,9 @@ def _by_key(database: Database, query: str, key: str) -> Batches:
             raise SourceError(f"--key {key} has one value in over {count:,} rows; name a unique column")
 
 
-def _position(key: str, names: Sequence[str]) -> int:
+def _position(key: str, names: list[str]) -> int:
     for spell in (str, str.casefold):
         if spell(key) in (spelled := list(map(spell, names))):
             return spelled.index(spell(key))
-    raise SourceError(
-        f'--key names "{key}", which the query does not select (it has {", ".join(names)}){suggestion(key, list(names))}'
-    )
+    listed = ", ".join(names)
+    raise SourceError(f'the query does not select the --key "{key}" (it has {listed}){suggestion(key, names)}')

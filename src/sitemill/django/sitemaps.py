@@ -1,5 +1,6 @@
 """Building a project's `Sitemap` classes as one set of files."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,12 +10,12 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.urls import get_resolver
+from django.urls import get_resolver, get_urlconf, set_urlconf
+from django.utils import translation
 
 import sitemill
 
 from .._model.errors import OptionError
-from .._model.limits import MAX_URLS
 from .._model.options import Section
 from .._model.report import Report
 
@@ -44,14 +45,25 @@ def build(sitemaps: Mapping[str, Any] | None = None, *, out: str | os.PathLike[s
             options["base_url"] = origin_of(first, None, None)
         except ImproperlyConfigured:
             raise OptionError("the sites framework names no domain; give --base-url https://example.com") from None
-    usual = {
-        "max_urls": min(MAX_URLS, *(getattr(sitemap, "limit", MAX_URLS) for sitemap in instances.values())),
-        "timezone": settings.TIME_ZONE,  # The zone of Django's naive times.
-    }
-    sections = {name: Section(pages_of(sitemap, site, protocol)) for name, sitemap in instances.items()}
-    return sitemill.build(
-        sections, out, **usual | {name: value for name, value in options.items() if value is not None}
-    )
+    options["timezone"] = options.get("timezone") or settings.TIME_ZONE  # The zone of Django's naive times.
+    sections = {}
+    for name, sitemap in instances.items():
+        limit = options.get("max_urls") or getattr(sitemap, "limit", None)
+        sections[name] = Section(pages_of(sitemap, site, protocol), max_urls=limit)
+    with _as_in_a_request():
+        return sitemill.build(sections, out, **options)
+
+
+@contextlib.contextmanager
+def _as_in_a_request() -> Iterator[None]:
+    """With a language and a URLconf active, `reverse` is faster than when it falls back on the settings."""
+    urlconf = get_urlconf()
+    set_urlconf(urlconf or getattr(settings, "ROOT_URLCONF", None))
+    try:
+        with translation.override(translation.get_language()):
+            yield
+    finally:
+        set_urlconf(urlconf)
 
 
 def registered() -> dict[str, Any]:

@@ -36,7 +36,8 @@ class Command(BaseCommand):  # type: ignore[misc]
         }
         for name in _NAMES:
             if (option := OPTIONS[name]).kind != "python":
-                how = _HOW.get(option.kind, {}) | ({"metavar": option.metavar.strip("[]")} if option.metavar else {})
+                how = dict(_HOW.get(option.kind, {}))
+                how |= {"metavar": option.metavar.strip("[]")} if option.metavar else {}
                 how |= {"nargs": "?", "const": 100} if name == "allow_shrink" else {}
                 groups[option.group].add_argument(flag(name), default=None, help=option.help.replace("%", "%%"), **how)
 
