@@ -9,9 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from harness import SITEMILL, Case, go_baseline, main_csv, node_modules, peer_python
+from harness import BASE, SITEMILL, Case, emptied, go_baseline, main_csv, node_modules, peer_python
 
-BASE = "https://shop.example"
 NAMESPACES = (
     'xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:xhtml="http://www.w3.org/1999/xhtml" '
     'xmlns:image="http://www.google.com/schemas/sitemap-image/1.1"'
@@ -71,8 +70,7 @@ def write(path: Path, texts: Iterable[str]) -> str:
 
 def write_files(folder: Path, texts: Iterator[str], each: int) -> list[str]:
     """Files within the protocol's limits, which the peers insist on."""
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
+    emptied(folder)()
     chunks = iter(lambda: list(itertools.islice(texts, each)), [])
     return [write(folder / f"sitemap-{number}.xml", chunk) for number, chunk in enumerate(chunks, 1)]
 
@@ -86,28 +84,28 @@ def cases(work: Path, scale: float) -> Iterator[Case]:
 
     for spell in (compact, pretty):
         files = write_files(folder / "set", entries(table, spell), 50_000)
-        name, ours = f"list, {spell.__name__}", [*SITEMILL, "list", *files]
+        name, ours = f"List, {spell.__name__}", [*SITEMILL, "list", *files]
         yield Case(name, ours, "Go", [*go, *files], 3, 500)
-        yield Case(name, ours, "ultimate-sitemap-parser", [*ultimate, *files], 10, 500)
-        yield Case(name, ours, "sitemap.js", [*node, *files], 10, 500)
+        yield Case(name, ours, "ultimate-sitemap-parser", [*ultimate, *files], 10, 500, rounds=1)
+        yield Case(name, ours, "sitemap.js", [*node, *files], 10, 500, rounds=1)
 
     clean = write(folder / "clean.xml", entries(table, compact))
     listing = [*SITEMILL, "list", clean]
-    yield Case("list, one file", listing, "Go", [*go, clean], 3, 500)
+    yield Case("List, one file", listing, "Go", [*go, clean], 3, 500)
 
     texts = entries(table, compact)
     first_half = itertools.islice(texts, rows // 2)
     stray = write(folder / "stray.xml", itertools.chain(first_half, [compact(f"{BASE}/?a=1&b=2", "")], texts))
-    yield Case("list, one stray &", [*SITEMILL, "list", stray], "a clean file", listing, 1 / 3, 500)
+    yield Case("List, one stray &", [*SITEMILL, "list", stray], "a clean file", listing, 1 / 3, 500)
 
     out = folder / "out"
     building = [*SITEMILL, "build", str(table), "--base-url", BASE, "--out", str(out)]
     both = [sys.executable, "-c", IN_TURN, json.dumps([listing, building], default=str)]
     for job, target in (("split", out), ("merge", out / "sitemap.xml")):
         ours = [*SITEMILL, job, clean, "--out", str(target)]
-        yield Case(job, ours, "list plus build", both, 1, 500, lambda: shutil.rmtree(out, ignore_errors=True))
+        yield Case(job.title(), ours, "list plus build", both, 1, 500, emptied(out))
 
     files = write_files(folder / "set", itertools.islice(entries(table, rich), rows // 10), 25_000)
     ours = [sys.executable, "-c", READ_FRAMES, str(folder / "set")]
-    yield Case("read, 8 alternates and 3 images a page", ours, "sitemap.js", [*node, *files], 4, 500)
+    yield Case("Read 200,000 pages with 8 alternates and 3 images", ours, "sitemap.js", [*node, *files], 4, 500)
     shutil.rmtree(folder)

@@ -42,6 +42,11 @@ def test_extensions_may_be_given_briefly():
     assert page == Page(A, images=[Image(B)], alternates=[Alternate(C, "de"), Alternate(A, "x-default")])
 
 
+@pytest.mark.parametrize("ids", [[7, 8], [7.0, 8.0], [7, "8"], ["7", 8.0], [7, 10**40]])
+def test_numbers_fill_a_template_as_whole_numbers(ids):
+    assert locs([{"id": each} for each in ids], template="/{id}") == [f"/{int(each)}" for each in ids]
+
+
 def test_odd_values_cost_only_their_row():
     entries = sitemill.read([A, None, "/\ud800", {"loc": float("nan")}, B])
     assert ([page.loc for page in entries], entries.report.skipped) == ([A, B], 3)

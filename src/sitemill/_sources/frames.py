@@ -16,7 +16,8 @@ from .headers import Header, distinct, guessed_header, named_header
 from .layout import Layout
 from .tables import Columns, Frame
 
-_PARQUET_ROWS = 250_000  # A read decodes whole row groups, so small reads would decode them many times.
+_FIRST_PARQUET_ROWS = 2_000
+_PARQUET_BYTES = 12 * limits.MEBIBYTE  # Each read opens whole row groups, so much smaller ones would be slow.
 
 
 def is_frame(source: Any) -> bool:
@@ -27,12 +28,16 @@ def frame_tasks(source: Any, document: Document, reading: Reading) -> Iterator[T
     if hasattr(source, "iloc"):
         return _pandas_tasks(source.to_frame("loc") if source.ndim == 1 else source, document, reading)
     if isinstance(source, pl.LazyFrame):
-        return _tasks(source.collect_batches(chunk_size=BATCH_ROWS), document, reading)
+        return _tasks(_used(source, reading).collect_batches(chunk_size=BATCH_ROWS), document, reading)
     if isinstance(source, pl.Series) or not hasattr(source, "schema"):
         source = pl.Series(source).to_frame("loc")
     if hasattr(source, "read_next_batch"):
         return _tasks(map(pl.DataFrame, source), document, reading)
     return _tasks([pl.DataFrame(source)], document, reading)
+
+
+def _used(table: pl.LazyFrame, reading: Reading) -> pl.LazyFrame:
+    return table.select(pl.selectors.by_name(Layout(table.collect_schema().names(), reading.options).used))
 
 
 def _tasks(frames: Iterable[pl.DataFrame], document: Document, reading: Reading) -> Iterator[Task]:
@@ -61,12 +66,19 @@ def _pandas_tasks(frame: Any, document: Document, reading: Reading) -> Iterator[
         )
 
 
+def _slices(scan: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+    """Of about equal size in memory. Polars' own batches run far ahead of a slow consumer."""
+    start, length = 0, _FIRST_PARQUET_ROWS
+    while (rows := scan.slice(start, length).collect()).height:
+        start += rows.height
+        length = min(2 * BATCH_ROWS, 1 + _PARQUET_BYTES * rows.height // max(1, int(rows.estimated_size())))
+        yield rows
+
+
 def parquet_tasks(path: Path, document: Document, reading: Reading) -> Iterator[Task]:
     try:
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        height = scan.select(pl.len()).collect().item()
-        starts = range(0, height or 1, _PARQUET_ROWS)
-        yield from _tasks((scan.slice(start, _PARQUET_ROWS).collect() for start in starts), document, reading)
+        yield from _tasks(_slices(_used(scan, reading)), document, reading)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise SourceError(f"it is a damaged Parquet file ({str(error).splitlines()[0]})") from None
 

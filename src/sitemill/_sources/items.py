@@ -38,6 +38,11 @@ class ItemColumns:
         if "loc" not in self._flat.get((IMAGES.name, 0), {"loc": ""}) and IMAGES.name in self._nested:
             self._flat[IMAGES.name, 0]["loc"] = self._nested.pop(IMAGES.name)[0]  # "image" beside "image_title".
 
+    @property
+    def names(self) -> set[str]:
+        flat = (name for columns in self._flat.values() for name in columns.values())
+        return {*self._links, *flat, *(name for names in self._nested.values() for name in names)}
+
     def read(self, table: Table, text: Text) -> dict[str, pl.DataFrame]:
         found: dict[str, list[pl.DataFrame]] = defaultdict(list)
         for extension in EXTENSIONS:

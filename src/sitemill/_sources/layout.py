@@ -72,6 +72,12 @@ class Layout:
             )
         self._items = ItemColumns(names, self.fields)
 
+    @property
+    def used(self) -> list[str]:
+        """The columns that are read."""
+        used = self._items.names.union(*self.fields.values(), self._template_columns.values() if self._template else ())
+        return [name for name in self._names if name in used]
+
     def _listed(self) -> str:
         return ", ".join(self._names[:30]) or "none"
 

@@ -19,6 +19,7 @@ from .layout import Layout
 from .names import FIELDS
 from .tables import from_records
 
+_FIRST_RECORDS = 2_000
 _WRAPPERS = ("urls", "pages", "data", "items", "results", "rows", "records", "entries")
 WRAPPED = re.compile(rf'"(?:{"|".join(_WRAPPERS)})"\s*:\s*\['.encode())
 _NOT_READ = {
@@ -42,12 +43,16 @@ def demand_columns(records: Sequence[Any], reading: Reading) -> None:
 
 def object_tasks(objects: Iterable[Any], document: Document, reading: Reading) -> Iterator[Task]:
     """The objects are read on the caller's thread, as they may belong to it."""
-    objects, line = snapshots(iter(objects)), 1
-    while records := list(itertools.islice(objects, BATCH_ROWS)):
+    objects, line, length = snapshots(iter(objects)), 1, _FIRST_RECORDS
+    while records := list(itertools.islice(objects, length)):
         if line == 1:
             demand_columns(records, reading)
-        yield ready(_batch(records, places(document.source, range(line, line + len(records))), reading))
+        batch = _batch(records, places(document.source, range(line, line + len(records))), reading)
         line += len(records)
+        # Pages with many extensions make shorter batches.
+        items = sum(frame.height for frame in batch.items.values())
+        length = max(1, BATCH_ROWS * len(records) // (len(records) + items))
+        yield ready(batch)
 
 
 def snapshots(objects: Iterator[Any]) -> Iterator[Any]:

@@ -17,6 +17,7 @@ import polars as pl
 
 from .._clean.column import VALUE, each
 from .._clean.dates import timestamp_text
+from .._model.extensions import CORE_FIELDS
 from .._rows.batch import LIST_SEPARATOR
 
 BARE = "loc"  # The column of an item or a page that was given as plain text.
@@ -95,6 +96,8 @@ def from_records(records: Sequence[Any]) -> Table:
     kinds = set(map(type, records))
     if kinds == {str}:
         return Columns([BARE], lambda _: records)
+    if kinds == {tuple} and len(widths := set(map(len, records))) == 1:
+        return from_tuples(list(CORE_FIELDS[: widths.pop()]), records)
     if len(kinds) == 1 and dataclasses.is_dataclass(records[0]):
         fields = dataclasses.fields(records[0])
         columns = {field.name: list(map(attrgetter(field.name), records)) for field in fields}
@@ -118,7 +121,7 @@ def as_dict(record: Any) -> dict[str, Any]:
     if hasattr(record, "keys"):
         return dict(record)
     if isinstance(record, tuple | list):
-        return dict(zip((BARE, "lastmod", "changefreq", "priority"), record, strict=False))
+        return dict(zip(CORE_FIELDS, record, strict=False))
     return {BARE: record}
 
 
@@ -153,7 +156,12 @@ def _is_language(key: Any) -> bool:
 
 
 def python_text(values: Sequence[Any], decimal: bool = False) -> pl.Series:
-    kinds = set(map(type, values)) - {str, NoneType}
+    kinds = set(map(type, values)) - {NoneType}
+    if kinds in ({int}, {float}):
+        with contextlib.suppress(TypeError, OverflowError):  # Too large a number.
+            numbers = pl.Series(BARE, values, pl.Int64 if int in kinds else pl.Float64)
+            return Frame(numbers.to_frame()).text(BARE, decimal)
+    kinds.discard(str)
     if kinds and kinds <= {date, datetime}:
         with contextlib.suppress(orjson.JSONEncodeError):  # Many times faster than isoformat(), with offsets kept.
             values, kinds = orjson.loads(orjson.dumps(values)), set()
