@@ -87,8 +87,9 @@ def rejected_mutants(document, xsd):
         for change in changes(element):
             mutant = copy.deepcopy(original)
             change(list(mutant.iter())[place])
-            if not xsd.validate(mutant) and len(mutant):
-                yield etree.tostring(mutant), xsd.error_log[0].message
+            text = etree.tostring(mutant)
+            if not xsd.validate(etree.fromstring(text)) and len(mutant):  # A news file may be empty.
+                yield text, xsd.error_log[0].message
 
 
 @pytest.mark.parametrize("kind", ["usual", "rare", "index"])

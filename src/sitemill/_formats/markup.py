@@ -5,6 +5,8 @@ from urllib.parse import quote, unquote
 
 import polars as pl
 
+from .._clean.column import Column
+
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 FORMAT_VERSION = 1
 
@@ -37,9 +39,10 @@ def escaped_url(locs: pl.Expr) -> pl.Expr:
 
 
 def unescaped(values: pl.Series) -> pl.Series:
-    if not values.str.contains("&", literal=True).any():
-        return values
-    return values.str.replace_many(list(ENTITIES), list(ENTITIES.values()))
+    column = Column(values)
+    for part in column.where(column.has_text("&")):
+        part.values = part.values.str.replace_many(list(ENTITIES), list(ENTITIES.values()))
+    return column.values
 
 
 def element(tag: str, content: pl.Expr, before: str = "") -> pl.Expr:

@@ -74,9 +74,9 @@ class _Check:
         self._read(remote, offline=False)  # First, so that a local index may lead to a host that was typed.
         self._read(local, offline=not (self._live or fetch_children))
         self._links.resolve()
-        self._duplicates.resolve()
-        for _ in self._spool.map(lambda *_: None, "Finding duplicates"):  # The pass in which they are reported.
-            pass
+        if self._duplicates.resolve():
+            for _ in self._spool.map(lambda *_: None, "Finding duplicates"):  # The pass in which they are reported.
+                pass
 
         report = Report(tally.read, tally.read - tally.duplicates - tally.skipped, tally.duplicates, tally.skipped)
         report.indexes, report.files = self._files.judge(self._documents, self._census.files)
@@ -119,7 +119,7 @@ class _Check:
         valid = cleaned.rows.select("source", "line", "loc").drop_nulls("loc")
         self._files.check_scope(valid)
         return _Checked(
-            count(cleaned.rows, batch.items.get("news")),
+            count(cleaned.rows, valid, batch.items.get("news")),
             self._duplicates.prepare(valid) if valid.height else None,
             links_in(cleaned) if self._run.findings.wants(ReturnLinks.rule) else None,
             cleaned if self._live else None,

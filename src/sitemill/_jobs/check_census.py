@@ -7,8 +7,7 @@ from typing import NamedTuple
 import polars as pl
 
 from .._clean.dates import instant, newest
-from .._clean.urls import origins_of
-from .._rows.batch import optional
+from .._clean.urls import origin_of, origins_of
 
 MOST_SECTIONS = 1_000
 OTHER_SECTIONS = "(other)"
@@ -43,43 +42,38 @@ class Counts(NamedTuple):
     months: dict[str, int]
 
 
-def count(rows: pl.DataFrame, news: pl.DataFrame | None) -> Counts:
-    """From any thread. The rows are cleaned; the news items are as they were written."""
-    rows = rows.select("source", "line", "loc", optional(rows, "lastmod"))
-    files = {}
-    for source, start, length in _stretches(rows["source"]):
-        dates = rows["lastmod"].slice(start, length).drop_nulls()
-        contents = Contents(length, 0, len(dates), dates.min(), newest(dates))  # type: ignore[arg-type]
-        files.setdefault(source, Contents()).add(contents)
+def count(rows: pl.DataFrame, valid: pl.DataFrame, news: pl.DataFrame | None) -> Counts:
+    """From any thread. `valid` is those cleaned `rows` that have an address, and `news` is the items as written."""
+    files: dict[int, Contents] = defaultdict(Contents)
+    dates = rows.get_column("lastmod", default=pl.Series(dtype=pl.String))
+    start = 0
+    for length, source in rows["source"].rle().struct.unnest().select("len", "value").rows():
+        own = dates.slice(start, length).drop_nulls()
+        files[source].add(Contents(length, 0, len(own), own.min(), newest(own)))  # type: ignore[arg-type]
+        start += length
     if news is not None:
         for source, articles in rows["source"].gather(news["at"]).value_counts().rows():
             files[source].news = articles
-    valid = rows.drop_nulls("loc")
+    sections = {}
     if valid.height:
-        origins = valid.with_columns(origin=origins_of(valid["loc"]))
-        changes = origins.filter(
-            pl.any_horizontal(pl.col(n).ne_missing(pl.col(n).shift()) for n in ("source", "origin"))
-        )
-        for source, line, loc, _, origin in changes.group_by("source", maintain_order=True).head(2).rows():
-            files[source].origins[origin] = (line, loc)
-    months = rows["lastmod"].drop_nulls().str.head(7).value_counts()
-    return Counts(rows.height, files, _sections(valid["loc"]), dict(months.rows()))
+        origins, sources = origins_of(valid["loc"]), valid["source"]
+        changes = valid[(origins.ne_missing(origins.shift()) | sources.ne_missing(sources.shift())).arg_true()]
+        for source, line, loc in changes.group_by("source", maintain_order=True).head(2).rows():
+            files[source].origins[origin_of(loc)] = (line, loc)
+        sections = _sections(valid["loc"].str.slice(origins.str.len_bytes() + 1))
+    return Counts(rows.height, files, sections, dict(dates.drop_nulls().str.head(7).value_counts().rows()))
 
 
-def _stretches(sources: pl.Series) -> list[tuple[int, int, int]]:
-    runs = sources.rle().struct.unnest()
-    return runs.select("value", (pl.col("len").cum_sum() - pl.col("len")).alias("start"), "len").rows()
-
-
-def _sections(locs: pl.Series) -> dict[str, int]:
-    """A page is in the section of its first directory, or else in "/"."""
-    parts = locs.str.splitn("/", 5).struct
-    names = parts[3].filter(parts[4].str.len_bytes() > 0).alias("name").value_counts()
-    names = names.filter(~pl.col("name").str.contains("?", literal=True))
-    sections = {f"/{name}": urls for name, urls in names.top_k(MOST_SECTIONS, by=["count", "name"]).rows()}
+def _sections(paths: pl.Series) -> dict[str, int]:
+    """A page is in the section of its first directory, or else in "/". The paths lack their first slash."""
+    slash = paths.str.find("/", literal=True)
+    names = paths.str.head(slash).filter(paths.str.len_bytes() > slash + 1).alias("name").value_counts()
+    names = names.filter(~names["name"].str.contains("?", literal=True))
+    largest = names.top_k(MOST_SECTIONS, by=["count", "name"]) if names.height > MOST_SECTIONS else names
+    sections = {f"/{name}": urls for name, urls in sorted(largest.rows())}
     inside = int(names["count"].sum())
     others = inside - sum(sections.values())
-    return sections | {"/": sections.get("/", 0) + len(locs) - inside, OTHER_SECTIONS: others}
+    return sections | {"/": sections.get("/", 0) + len(paths) - inside, OTHER_SECTIONS: others}
 
 
 class Census:

@@ -32,7 +32,6 @@ Examples are file contents, in a shorthand:
 
 
 def _facts(rule: Rule) -> str:
-    # Some rules, such as those about a site's responses, never arise while writing.
     return f"Severity: {rule.severity}." + (
         f" When writing: {OUTCOMES[rule.outcome]}." if rule.outcome != "keep" else ""
     )
