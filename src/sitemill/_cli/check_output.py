@@ -1,6 +1,7 @@
 """A check's report as GitHub's workflow commands, and its totals."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from .._model.report import Report
 from .._model.text import counted, printable
@@ -25,7 +26,9 @@ def annotation_lines(report: Report) -> Iterator[str]:
             if rank < len(finding.samples):
                 rule, sample = RULES[finding.rule], finding.samples[rank]
                 in_file = sample.source and "://" not in sample.source
-                where = f"file={_property(sample.source)},line={sample.line or 1}," if in_file else ""
+                where = (
+                    f"file={_property(PurePath(sample.source).as_posix())},line={sample.line or 1}," if in_file else ""
+                )
                 title = _property(f"{rule.name} ({rank + 1} of {finding.count})")
                 value = sample.value if in_file else f"{sample.source}:{sample.line or 1} {sample.value}"
                 message = _data(f"{rule.reason} {rule.fix}") + "%0A" + _data(value)

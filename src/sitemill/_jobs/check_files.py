@@ -66,7 +66,8 @@ class Files:
         self, documents: list[Document], contents: Mapping[int, Contents]
     ) -> tuple[list[SitemapFile], list[SitemapFile]]:
         """The indexes and the other files, once all are read."""
-        indexes, files = [], []
+        indexes: list[SitemapFile] = []
+        files: list[SitemapFile] = []
         for document in documents:
             held = contents[document.source]
             if document.failed and not (held.entries or document.children):
