@@ -311,7 +311,8 @@ def test_the_report_stands_alone_filters_and_keeps_text_as_text(browser, scheme,
         expect(page.locator(".samples li").first).to_have_text(f"{hostile}\\x1b\\u202e {hostile}, line 3")
         expect(page.locator(".files tbody tr").first).to_contain_text(re.compile("big.xml.*Over the limit"))
         bars = page.locator(".histogram title").all_text_contents()
-        assert [bars[0], *bars[-3:]] == ["Earlier: 2 URLs", "2026-01: 150 URLs", "2026-02: 0 URLs", "2026-03: 48 URLs"]
+        assert bars[0] == "Before 2020-04: 2 URLs"
+        assert bars[-3:] == ["2026-01: 150 URLs", "2026-02: 0 URLs", "2026-03: 48 URLs"]
         assert violations(page) == []
         assert page.evaluate("document.documentElement.scrollWidth") == width
         page.get_by_role("radio", name="Warnings").check()

@@ -17,7 +17,7 @@ STATIC = Path(__file__).with_name("static")
 _FILES_IN_VIEW = 12
 _MOST_FILES = 1_000
 _MOST_SECTIONS = 10
-_MOST_MONTHS = 24
+_MOST_MONTHS = 72
 _SEVERITY_NOUNS = {"error": "error", "warning": "warning", "info": "note"}
 
 
@@ -227,7 +227,7 @@ def _histogram(months: Mapping[str, int]) -> dict[str, int]:
     first = max(min(numbered), max(numbered) - _MOST_MONTHS + 1)
     columns = {f"{n // 12:04}-{n % 12 + 1:02}": numbered.get(n, 0) for n in range(first, max(numbered) + 1)}
     earlier = sum(urls for number, urls in numbered.items() if number < first)
-    return ({"Earlier": earlier} if earlier else {}) | columns
+    return ({f"Before {min(columns)}": earlier} if earlier else {}) | columns
 
 
 def _months(months: Mapping[str, int]) -> _Markup | None:
