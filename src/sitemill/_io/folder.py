@@ -32,8 +32,21 @@ def _grant(path: Path, bits: int) -> None:
     path.chmod(stat.S_IMODE(path.stat().st_mode) | bits)
 
 
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.draft")
+
+
 @contextlib.contextmanager
-def replace_file(path: Path, public: bool = True) -> Iterator[IO[bytes]]:
+def locked_file(path: Path) -> Iterator[None]:
+    """Become a file's one writer, and remove the draft that a killed one may have left."""
+    path = path.resolve()
+    with locked(path.with_name(f".{path.name}.lock")):
+        _draft_of(path).unlink(missing_ok=True)
+        yield
+
+
+@contextlib.contextmanager
+def replace_file(path: Path, public: bool = True, locked_by_caller: bool = False) -> Iterator[IO[bytes]]:
     """Write a file under another name, and rename it once it is whole."""
     if path.exists() and not path.is_file():  # Such as /dev/stdout.
         with path.open("wb") as device:
@@ -41,7 +54,7 @@ def replace_file(path: Path, public: bool = True) -> Iterator[IO[bytes]]:
         return
     path = path.resolve()
     make_public_folder(path.parent)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    draft = _draft_of(path) if locked_by_caller else path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         with draft.open("xb") as file:
             yield file

@@ -11,7 +11,7 @@ import polars as pl
 
 from .._clean.urls import origins_of
 from .._formats.tables import json_lines
-from .._io.folder import locked, replace_file
+from .._io.folder import locked_file, replace_file
 from .._rows.run import Run
 from .._rows.spill import Ticket, by_key
 from .previous import Previous
@@ -80,10 +80,10 @@ class Changes:
 
     def append_to(self, path: Path) -> None:
         """After whatever has not been submitted yet, and whole or not at all."""
-        with locked(path.with_name(f".{path.name}.lock")):
+        with locked_file(path):
             if not self._lines and path.exists():
                 return
-            with replace_file(path, public=False) as file:
+            with replace_file(path, public=False, locked_by_caller=True) as file:
                 if path.is_file() and path.stat().st_size:
                     with path.open("rb") as earlier:
                         shutil.copyfileobj(earlier, file)
