@@ -167,7 +167,9 @@ def test_rows_stream_and_a_reader_may_stop_early(shop):
         assert_no_session(shop)
 
 
-@pytest.mark.parametrize(("query", "key"), [(ENDLESS.replace(" as loc", ""), None), ("select * from products", "id")])
+@pytest.mark.parametrize(
+    ("query", "key"), [(ENDLESS.replace("as loc", ", repeat('x', 2000)"), None), ("select * from products", "id")]
+)
 def test_a_lost_connection_publishes_nothing(server, query, key, monkeypatch):
     monkeypatch.setattr(sql, "BATCH_ROWS", 100)
     sitemill.build(["/old"], "out", base_url=BASE)
@@ -290,7 +292,7 @@ def test_sqlite_names_its_tables_and_creates_no_file():
 
 def test_ctrl_c_stops_a_long_sqlite_query(sqlite):
     before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    list(sitemill.read(sqlite.url))
+    list(sitemill.read(sqlite.url, template="/{slug}"))  # So that the signal meets no import.
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
     try:
         with pytest.raises(KeyboardInterrupt):

@@ -130,9 +130,9 @@ class _Caller(Link):
 def _stop(process: "subprocess.Popen[bytes]", owner: int, *handles: Any) -> None:
     if os.getpid() == owner:  # And not a later fork of it.
         process.terminate()
+        for handle in handles:
+            handle.close()
         process.wait()
-    for handle in handles:
-        handle.close()
 
 
 def serve(descriptor: int) -> None:

@@ -93,7 +93,7 @@ class _SQLite(Database):
 
     def __enter__(self) -> None:
         # A reader may be resumed or closed on another thread, though never on two at once.
-        self._connection = sqlite3.connect(self._uri, self._timeout, uri=True, check_same_thread=False)
+        self._connection = sqlite3.connect(self._uri, timeout=self._timeout, uri=True, check_same_thread=False)
         self._connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # ATTACH and VACUUM INTO would create files.
         self._connection.set_progress_handler(lambda: None, 1_000_000)  # Lets Python notice Ctrl-C in a long sort.
         self._cursor = self._connection.cursor()
