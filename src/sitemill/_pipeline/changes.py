@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import threading
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,16 +28,13 @@ class Changes:
         self._run = run
         self._moves = by_key(run.shelf, "loc")
         self._lines: list[Ticket] = []
-        self._lock = threading.Lock()
 
     def arrived(self, rows: pl.DataFrame) -> None:
-        with self._lock:
-            self._moves.add(rows.select("loc", new="entry"))
+        self._moves.add(rows.select("loc", new="entry"))
 
     def left(self, rows: pl.DataFrame, part: str, rolling: bool) -> None:
         """A page that leaves a news file still exists, so it gets no `part` to be removed from."""
-        with self._lock:
-            self._moves.add(rows.select("loc", old="entry", part=pl.lit(None if rolling else part, pl.String)))
+        self._moves.add(rows.select("loc", old="entry", part=pl.lit(None if rolling else part, pl.String)))
 
     def added(self, rows: pl.DataFrame) -> None:
         """In a first build, where nothing can cancel them."""

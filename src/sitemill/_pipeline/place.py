@@ -17,10 +17,10 @@ from .intake import Intake
 from .pack import Room, Ruler, Span, packed
 from .parts import Part, Parts
 from .previous import Lot, OldFile, Previous
-from .render import newest_first
+from .render import newest_first, with_locs
 from .spool import numbered
 
-_NO_ROWS = pl.Schema({"loc": pl.String, "entry": pl.String, "size": pl.UInt32, "lastmod": pl.String})
+_NO_ROWS = pl.Schema({"entry": pl.String, "size": pl.UInt32, "lastmod": pl.String})
 
 
 class Load(NamedTuple):
@@ -59,8 +59,7 @@ class Placer:
         if len(supplies) == 1 and not (options.section_by or options.by_host or self._previous.lots):
             straight = self._parts.get_or_add(supplies.pop())
         else:
-            for stayers, newcomers in self._spool.map(self._parted, "Placing"):
-                self._by_lot.add(stayers)
+            for newcomers in self._spool.map(self._without_stayers, "Placing"):
                 self._newcomers.add(newcomers)
             for load, overflow in self._run.map(self._refill, enumerate(self._previous.lots)):
                 for rows in overflow:
@@ -114,12 +113,13 @@ class Placer:
                 self._open_files[key], reused = last, [last.child.number]
             self._numbers[key] = itertools.chain(reused, itertools.count(last.child.number + 1))
 
-    def _parted(self, _: int, rows: pl.DataFrame) -> tuple[pl.DataFrame | None, pl.DataFrame]:
+    def _without_stayers(self, _: int, rows: pl.DataFrame) -> pl.DataFrame:
         if "lot" not in rows.columns:
-            return None, rows.drop("at")
+            return rows.drop("at")
         parts = pl.Series([lot.files[0].part for lot in self._previous.lots])
         stays = (parts.gather(rows["lot"]) == rows["part"]).fill_null(False)
-        return rows.drop("at", "part").filter(stays), rows.drop("at", "lot", "slot").filter(~stays)
+        self._by_lot.add(rows.drop("at", "part", "loc").filter(stays))  # An entry holds its address.
+        return rows.drop("at", "lot", "slot").filter(~stays)
 
     def _refill(self, numbered_lot: tuple[int, Lot]) -> tuple[Load | None, list[pl.DataFrame]]:
         """A lot's files with the rows that stay in them, and the rows that no longer fit."""
@@ -149,9 +149,9 @@ class Placer:
             old = self._run.shelf.get(lot.ticket)
             if rows is not None:
                 same = old["entry"].gather(rows["slot"]) == rows["entry"]
-                self._changes.arrived(rows.filter(~same))
+                self._changes.arrived(with_locs(rows.filter(~same)))
                 old = old.filter(pl.repeat(True, old.height, eager=True).scatter(rows["slot"].filter(same), False))
-            self._changes.left(old, lot.files[0].part, lot.files[0].child.rolling)
+            self._changes.left(with_locs(old), lot.files[0].part, lot.files[0].child.rolling)
 
     def _tail(self, part: Part, newcomers: Iterator[pl.DataFrame], one_feed: bool) -> Iterator[Load]:
         room, numbers = Room(self._format, part), self._numbers[part.key]

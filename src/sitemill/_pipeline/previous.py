@@ -8,7 +8,6 @@ import polars as pl
 
 from .._clean.urls import origins_of
 from .._formats.index import Child
-from .._formats.markup import text_of
 from .._formats.urlset import Urlset
 from .._model.limits import MEBIBYTE
 from .._rows.batch import as_text
@@ -16,7 +15,7 @@ from .._rows.run import Run
 from .._rows.spill import Ticket
 from .parts import part_key
 from .published import Published
-from .staging import digest_of
+from .staging import digest_of, locs_of
 
 _LOT_BYTES = 2 * MEBIBYTE  # Small files are handled together, as each step has a fixed cost.
 _ENTRY_END = b"</url>\n"
@@ -44,7 +43,7 @@ class Lot:
 
     files: list[OldFile] = field(default_factory=list)
     bodies: list[bytes] = field(default_factory=list)
-    ticket: Ticket | None = None  # Of `loc` and `entry`.
+    ticket: Ticket | None = None  # Of the entries.
 
 
 class Previous:
@@ -74,6 +73,8 @@ class Previous:
             origin.report_damage(self._run.findings, name, "is missing or cut off")
         elif file.child.sha256 not in ("", digest):
             origin.report_damage(self._run.findings, name, "differs from the index's record")
+        if body is not None and file.child.sha256 != digest:
+            file.child.urls = body.count(file.separator)
         file.whole = body is not None
         return file, body or b""
 
@@ -90,7 +91,6 @@ class Previous:
                 lot, size = Lot(), 0
             if not size:
                 self.lots.append(lot)
-            file.child.urls = body.count(file.separator)
             lot.files.append(file)
             lot.bodies.append(body)
             size += len(body)
@@ -100,9 +100,12 @@ class Previous:
     def _shelve(self, lot: Lot) -> tuple[pl.DataFrame, dict[str, int]]:
         separator = lot.files[0].separator.decode()
         entries = as_text([b"".join(lot.bodies)]).str.split(separator, inclusive=True).explode().str.strip_suffix("\n")
+        if len(entries) != sum(file.child.urls for file in lot.files):
+            for file, body in zip(lot.files, lot.bodies, strict=True):
+                file.child.urls = body.count(file.separator)
         lot.bodies = []
-        locs = entries if separator == "\n" else text_of(entries, "loc").fill_null("")
-        lot.ticket = self._run.shelf.put(pl.DataFrame({"loc": locs, "entry": entries}))
+        locs = locs_of(entries)
+        lot.ticket = self._run.shelf.put(entries.to_frame("entry"))
         origins = {} if lot.files[0].child.rolling else dict(origins_of(locs).value_counts().rows())
         return locs.hash().to_frame("hash").with_row_index("slot"), origins
 

@@ -16,6 +16,7 @@ from .._rows.batch import has_values, optional, stacked
 from .intake import Intake
 from .pack import Room, Ruler
 from .parts import Parts
+from .staging import locs_of
 from .tally import Tally
 
 _KINDS = [extension.name for extension in EXTENSIONS]
@@ -55,6 +56,10 @@ class Renderer:
                 too_large = (pl.sum_horizontal("size", *heads) > bare) & (pl.col("part") == key)
                 rows = self._intake.tally.without(rows, rows.select(too_large).to_series(), "entry-too-large")
         return rows
+
+
+def with_locs(rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.with_columns(locs_of(rows["entry"]))
 
 
 def newest_first(frames: Iterable[pl.DataFrame], room: Room, tally: Tally) -> Iterator[pl.DataFrame]:

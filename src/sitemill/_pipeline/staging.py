@@ -13,6 +13,7 @@ from isal import isal_zlib
 from .._clean.dates import newest
 from .._formats.format import Format
 from .._formats.index import Child
+from .._formats.markup import text_of
 from .._io.streams import GZIP_WINDOW
 from .._model.errors import PublishError
 from .pack import Span
@@ -42,6 +43,12 @@ def packed_for(name: str, pieces: Pieces) -> Pieces:
     return [*map(packer.compress, pieces), packer.flush()]
 
 
+def locs_of(entries: pl.Series) -> pl.Series:
+    """Of entries that are all XML or all lines of text."""
+    is_text = str(entries.first()).startswith("http")
+    return (entries if is_text else text_of(entries, "loc").fill_null("")).alias("loc")
+
+
 def body_of(rows: pl.DataFrame) -> memoryview:
     buffer = io.BytesIO()
     rows.select("entry").write_csv(buffer, include_header=False, quote_style="never")
@@ -49,18 +56,19 @@ def body_of(rows: pl.DataFrame) -> memoryview:
 
 
 def contents(
-    chosen: Format, part: Part, rows: pl.DataFrame, files: Iterable[tuple[Span, int, str]]
+    chosen: Format, part: Part, rows: pl.DataFrame, files: list[tuple[Span, int, str]]
 ) -> Iterable[tuple[Child, Pieces]]:
     """Each file, given by its span, number and name, as its record and its bytes."""
     body, dates, tail = body_of(rows), rows["lastmod"], chosen.tail.encode()
     days_only = dates.str.len_bytes().max() in (None, 10)
-    for span, number, name in files:
+    firsts = locs_of(rows["entry"].gather([span.start for span, _, _ in files if span.end > span.start])).to_list()
+    for (span, number, name), first in itertools.zip_longest(files, firsts):
         own = dates.slice(span.start, span.end - span.start)
         latest = (str(own.max() or "") or None) if days_only else newest(own)
         facts = part.facts(name)._replace(extensions=span.extensions, newest=latest)
         pieces: Pieces = [chosen.head(facts).encode(), body[span.first_byte : span.last_byte], tail]
         child = Child(facts.url, latest, name, part.section, number, len(own), digest_of(pieces), part.rolling)
-        child.first = rows["loc"][span.start] if len(own) else ""
+        child.first = first or ""
         yield child, pieces
 
 

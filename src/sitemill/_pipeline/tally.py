@@ -44,8 +44,7 @@ class Tally:
                 self.skipped += part.height * (name != DUPLICATE)
                 self.bad += part.height * (RULES[name].outcome == "skip")
         if self._rejects:
-            with self._lock:
-                self._rejects.add(rows)
+            self._rejects.add(rows)
 
     def without(self, rows: pl.DataFrame, unwanted: pl.Series, rule: str) -> pl.DataFrame:
         if not unwanted.any():

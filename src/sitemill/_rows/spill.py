@@ -4,7 +4,7 @@ import os
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
 import polars as pl
@@ -16,6 +16,8 @@ from .batch import stacked
 IN_MEMORY_BYTES = 48 * MEBIBYTE  # A job that shelves no more than this never touches the disk.
 GROUP_BYTES = 24 * MEBIBYTE  # What is partitioned, or grouped, at a time.
 HASH_PARTITIONS = 256
+_WORTH_HOLDING = 2 * MEBIBYTE
+_BYTES_PER_CELL = 8  # Polars leaves the handles of strings out of its estimate.
 
 
 class Ticket(NamedTuple):
@@ -74,8 +76,8 @@ class Shelf:
             data = ticket.file.handle.read(ticket.size)
         return pl.read_ipc_stream(data)
 
-    def gather(self, tickets: list[Ticket]) -> pl.DataFrame:
-        return stacked([self.get(ticket) for ticket in tickets])
+    def gather(self, held: Sequence[Ticket | pl.DataFrame]) -> pl.DataFrame:
+        return stacked([self.get(each) if isinstance(each, Ticket) else each for each in held])
 
     def close(self) -> None:
         for file in self._files.values():
@@ -83,31 +85,44 @@ class Shelf:
 
 
 class Buckets:
-    """Rows sorted into numbered buckets, each in the order of adding. Add from one thread, then read from any."""
+    """Rows sorted into numbered buckets. Add from any thread, then read from any. One thread's rows keep their order."""
 
     def __init__(self, shelf: Shelf, bucket: pl.Expr) -> None:
         self._shelf = shelf
         self._bucket = bucket.alias("_bucket")
-        self._unsorted: list[Ticket] = []
+        self._unsorted: list[Ticket | pl.DataFrame] = []
         self._unsorted_bytes = 0
         self._sorted: dict[Any, list[Ticket]] = defaultdict(list)
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def add(self, rows: pl.DataFrame | None) -> None:
-        if rows is not None and rows.height:
-            # Shelved at once: a few rows filtered out of a frame would keep all its text in memory.
-            self._unsorted.append(self._shelf.put(rows))
-            self._unsorted_bytes += self._unsorted[-1].size
-            if self._unsorted_bytes > GROUP_BYTES:
-                self._sort()
+        if rows is None or not rows.height:
+            return
+        size = int(rows.estimated_size()) + rows.height * rows.width * _BYTES_PER_CELL
+        # A few rows filtered out of a frame would keep all its text in memory, so they are shelved at once.
+        held = rows if size > _WORTH_HOLDING else self._shelf.put(rows)
+        with self._lock:
+            self._unsorted.append(held)
+            self._unsorted_bytes += size
+            full = self._taken() if self._unsorted_bytes > GROUP_BYTES else []
+        self._distribute(full)
+
+    def _taken(self) -> list[Ticket | pl.DataFrame]:
+        taken, self._unsorted, self._unsorted_bytes = self._unsorted, [], 0
+        return taken
+
+    def _distribute(self, unsorted: list[Ticket | pl.DataFrame]) -> None:
+        if unsorted:
+            rows = self._shelf.gather(unsorted).with_columns(self._bucket).rechunk()
+            parts = rows.partition_by("_bucket", as_dict=True, include_key=False)
+            tickets = {number: self._shelf.put(part) for (number,), part in parts.items()}
+            with self._lock:
+                for number, ticket in tickets.items():
+                    self._sorted[number].append(ticket)
 
     def _sort(self) -> None:
         with self._lock:
-            if self._unsorted:
-                rows = self._shelf.gather(self._unsorted).with_columns(self._bucket)
-                for (number,), part in rows.partition_by("_bucket", as_dict=True, include_key=False).items():
-                    self._sorted[number].append(self._shelf.put(part))
-                self._unsorted, self._unsorted_bytes = [], 0
+            self._distribute(self._taken())
 
     def numbers(self) -> list[Any]:
         """Of the buckets that hold rows."""
@@ -126,7 +141,9 @@ class Buckets:
     def groups(self) -> list[list[Ticket]]:
         """All the rows, as groups of whole buckets that are small enough to `gather`."""
         if not self._sorted:
-            return [self._unsorted] if self._unsorted else []
+            tickets = [each if isinstance(each, Ticket) else self._shelf.put(each) for each in self._unsorted]
+            self._unsorted = [*tickets]
+            return [tickets] if tickets else []
         self._sort()
         groups: list[list[Ticket]] = []
         room = 0
