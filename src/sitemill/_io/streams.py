@@ -19,7 +19,11 @@ GZIP_WINDOW = 31  # zlib's code for a gzip header and the largest window.
 
 
 def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
-    return iter(lambda: file.read(CHUNK_BYTES), b"")
+    """The head comes apart, so that the slower reading of an XML prolog is spent on little else."""
+    size = HEAD_BYTES
+    while chunk := file.read(size):
+        yield chunk
+        size = CHUNK_BYTES
 
 
 def peek(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:

@@ -92,9 +92,9 @@ class ParseUrlset:
         tails = (~closed).arg_true()
         loud = tails.filter(~pieces["text"].gather(tails).str.contains(rf"\A{_BETWEEN}\z"))
         written = pieces["text"]
-        extensions = tuple(
-            e for e in self.context.usual_extensions if written.str.contains(f"<{e.element}", literal=True).any()
-        )
+        holds = pl.Series([part.text for part in parts], dtype=pl.Binary).bin.contains  # Faster than entry by entry.
+        extensions = tuple(e for e in self.context.usual_extensions if holds(f"<{e.element}".encode()).any())
+        fields = [] if self.reading.locs_only else [n for n in CORE_FIELDS[1:] if holds(f"<{n}>".encode()).any()]
         column = Column(written)
         plain = column.has(_grammar(extensions, ordered=True)) & closed
         irregular = (~plain & closed).scatter(loud, True)
@@ -104,7 +104,7 @@ class ParseUrlset:
             plain = closed & column.values.is_not_null()
             irregular = irregular & ~plain
         elif not self.reading.exact_lines:
-            batch = self._extract(pieces.filter(plain), extensions)
+            batch = self._extract(pieces.filter(plain), fields, extensions)
             return PlainBatch(batch.rows, batch.items)
 
         breaks = written.str.count_matches("\n", literal=True)
@@ -118,7 +118,7 @@ class ParseUrlset:
         for rule, positions in column.noted:
             shown = rows[positions].filter(plain.gather(positions))
             self.reading.run.findings.add_rows(rule, shown, text_of(shown["text"], "loc"))
-        batch = self._extract(rows.filter(plain), extensions)
+        batch = self._extract(rows.filter(plain), fields, extensions)
         if irregular.any():
             others = pieces.with_columns(closed=closed).with_row_index("order").filter(irregular)
             batch = joined([batch, self._one_by_one(others)], ("order",))
@@ -142,15 +142,13 @@ class ParseUrlset:
             part.reject("", ~fits)
             part.note("element-order")
 
-    def _extract(self, pieces: pl.DataFrame, extensions: tuple[Extension, ...]) -> Batch:
+    def _extract(self, pieces: pl.DataFrame, fields: list[str], extensions: tuple[Extension, ...]) -> Batch:
         text = pieces["text"]
-        columns, items = [self._value(text_of(text, "loc")).alias("loc")], {}
-        if not self.reading.locs_only:
-            present = [name for name in CORE_FIELDS[1:] if text.str.contains(f"<{name}>", literal=True).any()]
-            columns += [self._value(text_of(text, name)).alias(name) for name in present]
-            for extension in extensions:
-                if (frame := read_items(extension, text)).height:
-                    items[extension.name] = frame.with_columns(map(self._value, frame.drop("at")))
+        columns = [self._value(text_of(text, name)).alias(name) for name in ("loc", *fields)]
+        items = {}
+        for extension in () if self.reading.locs_only else extensions:
+            if (frame := read_items(extension, text)).height:
+                items[extension.name] = frame.with_columns(map(self._value, frame.drop("at")))
         return Batch(pieces.drop("part", "text").hstack(columns), items)
 
     def _value(self, texts: pl.Series) -> pl.Series:
