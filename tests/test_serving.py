@@ -279,6 +279,12 @@ def test_mounted_below_a_path(framework, folder):
         assert fetch(port, "/sitemap-1.xml").status == 404
 
 
+def test_a_malformed_request_is_refused_quietly(folder):
+    with command(folder) as port, socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(b"GET /\xff\x1b HTTP/1.1\r\n\r\n")
+        assert b" 400 " in connection.recv(100)
+
+
 def test_serving_never_loads_polars():
     code = "import sitemill, sys, sitemill._web.standalone; sitemill.asgi_app('.'); sys.exit('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -15,15 +15,16 @@ from typing import IO
 
 import orjson
 
-from .._io.folder import locked, replace_file
+from .._io.folder import locked, locked_file, replace_file
 from .._model import limits
 from .._model.errors import SourceError, SubmitError
 
 _ADDRESS = re.compile(r"(?i)https?://([^/?#@\s]+)(?:[/?]\S*)?")
 _SCHEMA = """
     PRAGMA journal_mode = MEMORY;
+    PRAGMA cache_size = -65536;
     CREATE TABLE url (loc TEXT UNIQUE, host TEXT, sent INTEGER DEFAULT 0);
-    CREATE TABLE taken (size INTEGER, sha256 TEXT);
+    CREATE TABLE taken (size INTEGER, sha256 TEXT, unreadable INTEGER);
 """
 
 
@@ -58,7 +59,7 @@ class Outbox:
 
         journal.executescript(_SCHEMA)
         journal.executemany("INSERT OR IGNORE INTO url (loc, host) VALUES (?, ?)", rows())
-        journal.execute("INSERT INTO taken VALUES (?, ?)", (size, digest.hexdigest()))
+        journal.execute("INSERT INTO taken VALUES (?, ?, ?)", (size, digest.hexdigest(), self.unreadable))
         journal.executescript("CREATE INDEX by_host ON url (host); PRAGMA journal_mode = DELETE;")
 
     def hosts(self) -> dict[str, int]:
@@ -85,12 +86,12 @@ class Outbox:
 def outbox(path: Path, dry_run: bool) -> Iterator[Outbox]:
     if not path.is_file():
         raise SourceError(f'there is no changes file {path}; "sitemill build --changes FILE" writes one')
+    path = path.resolve()
     journal = path.with_name(f".{path.name}.sent")
-    appending = path.with_name(f".{path.name}.lock")
 
     def settle() -> None:
         if journal.exists():
-            with locked(appending):
+            with locked_file(path):
                 _remove_sent(path, journal)
 
     try:
@@ -98,7 +99,7 @@ def outbox(path: Path, dry_run: bool) -> Iterator[Outbox]:
             settle()  # What a killed run left.
             try:
                 with contextlib.closing(sqlite3.connect("" if dry_run else journal)) as database:
-                    with locked(appending), path.open("rb") as file:
+                    with locked_file(path), path.open("rb") as file:
                         waiting = Outbox(database, file, path.stat().st_size)
                     yield waiting
             finally:
@@ -111,7 +112,9 @@ def _remove_sent(path: Path, journal: Path) -> None:
     with contextlib.closing(sqlite3.connect(journal)) as database:
         size = _taken(database, path)
         if size:
-            with replace_file(path, public=False) as rest, path.open("rb") as file:
+            with replace_file(path, public=False, locked_by_caller=True) as rest, path.open("rb") as file:
+                if not database.execute("SELECT 1 FROM url, taken WHERE unreadable OR NOT sent").fetchone():
+                    file.seek(size)
                 for line in _lines(file, size):
                     address = _address_in(line)
                     sent = (

@@ -107,8 +107,8 @@ class PublishedFiles:
         root = self._folder.resolve()
         by_host = _HOST.fullmatch(host.lower())
         for folder in (root / by_host[1], root) if by_host else (root,):
-            if os.path.isfile(place := folder / path[1:]) and (real := place.resolve()).is_relative_to(root):
-                return real
+            if os.path.isfile(place := folder / path[1:]) and place.resolve().is_relative_to(root):
+                return place
         return None
 
     def _vet(self, place: Path, file: IO[bytes], version: _Version) -> bool | None:

@@ -2,14 +2,21 @@
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import Callable
 from pathlib import Path
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from .._model.errors import OptionError
 from .responses import PublishedFiles, refusal
 from .serving import chunks_of
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A malformed request gets its 400, and deserves no traceback."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))
 
 
 def serve(folder: str, host: str, port: int, on_start: Callable[[str], None]) -> None:
@@ -29,7 +36,9 @@ def serve(folder: str, host: str, port: int, on_start: Callable[[str], None]) ->
         return response
 
     async def listen() -> None:
-        runner = web.ServerRunner(web.Server(handle, access_log=None), shutdown_timeout=1)
+        logger = logging.getLogger(__name__)
+        logger.addFilter(_is_our_fault)
+        runner = web.ServerRunner(web.Server(handle, access_log=None, logger=logger), shutdown_timeout=1)
         await runner.setup()
         try:
             await web.TCPSite(runner, host, port).start()
