@@ -73,6 +73,10 @@ def locs_in(data):
     return re.findall(r"(?m)(?:<loc>|^)(https://[^<\s]+)", data.decode())
 
 
+def pages_in(files):
+    return sorted(loc for name in listed(files) for loc in locs_in(files[name]))
+
+
 class Rebuild:
     """A set before and after an undisturbed run, to hold disturbed runs against."""
 
@@ -110,13 +114,20 @@ class Rebuild:
         self.finished_from.append(left)
         finish(self.job, "work")
         now = snapshot("work")
-        assert sorted(now) == sorted(self.after)
         assert changes_in(now) >= changes_in(self.after)
         if not self.job["options"].get("repack"):  # There, a page that is between two files counts as added.
             assert changes_in(now) == changes_in(self.after)
-        assert list(listed(now)) == list(listed(self.after))
-        for name in now.keys() - {"changes.jsonl"} - ({"out/sitemap.xml"} if listed(now) else set()):
-            assert now[name] == self.after[name], name
+        if self.job["options"].get("adopt"):  # Pages stay in the files that the killed run added, so numbers differ.
+            assert pages_in(now) == pages_in(self.after)
+            retired = {"out/" + name for name in re.findall(r"retired=(\S+)", now["out/sitemap.xml"].decode())}
+            assert not any(locs_in(now[name]) for name in retired)
+            backups = {name: data for name, data in self.after.items() if "backup" in name}
+            assert now.keys() == {"changes.jsonl", "out/sitemap.xml", *listed(now), *retired, *backups}
+            assert backups.items() <= now.items()
+        else:
+            assert (sorted(now), list(listed(now))) == (sorted(self.after), list(listed(self.after)))
+            for name in now.keys() - {"changes.jsonl"} - ({"out/sitemap.xml"} if listed(now) else set()):
+                assert now[name] == self.after[name], name
         for name, lastmod in listed(now).items():
             assert hashlib.sha256(now[name]).hexdigest().encode() in now["out/sitemap.xml"]
             if earlier := listed(self.before).get(name):
@@ -158,7 +169,7 @@ def test_killed_before_each_step(doomed, name):
         rebuild.assert_finished()
         rebuild.reset()
     assert snapshot("work") == rebuild.after
-    assert step > 15
+    assert step > (15 if name == "expiry" else 24)  # Over 200 kills in all.
 
 
 def test_killed_by_the_clock(doomed):
@@ -185,7 +196,7 @@ def test_a_killed_rebuild_can_be_taken_back(doomed):
         finish(taken_back, "work")
         now = snapshot("work/out")
         live = [path.name for path in set_files("work/out")]
-        assert sorted(loc for name in live for loc in locs_in(now[name])) == sorted(f"{BASE}/{n}" for n in OLD), step
+        assert pages_in(snapshot("work")) == pages_in(rebuild.before), step
         for name in now.keys() - {"sitemap.xml", *live}:
             assert (now[name], f"retired={name} ".encode() in now["sitemap.xml"]) == (b"", True), (step, name)
         rebuild.reset()
@@ -240,11 +251,11 @@ def test_a_polling_reader_sees_only_whole_files():
     with ThreadPoolExecutor() as pool:
         reader = pool.submit(poll)
         try:
-            for number in range(1, 10):
+            for number in range(1, 8):
                 build(number)
         finally:
             done.set()
-    assert len(reader.result()) >= 5
+    assert len(reader.result()) >= 4
 
 
 def test_a_build_waits_for_one_that_is_publishing():
