@@ -78,6 +78,10 @@ def test_separators_inside_addresses_stay(header):
     assert locs((header + "\n".join(written)).encode()) == written
 
 
+def test_line_of_countless_commas_is_no_table():
+    assert locs(b"/a" + b"," * 60_000) == ["/a" + "," * 60_000]
+
+
 def test_ambiguous_commas_get_a_message(tmp_path):
     (tmp_path / "pages.csv").write_text(f"{A},Tea\n{B},Coffee\n")
     with pytest.raises(SourceError, match="may divide columns or belong to the addresses"):

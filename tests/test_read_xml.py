@@ -149,6 +149,7 @@ REFUSED = {
     "declares XML entities": lambda: b'<!DOCTYPE a [<!ENTITY b "bb"><!ENTITY c "&b;&b;">]>' + urlset("&c;").encode(),
     "never expanded": lambda: b'<!DOCTYPE a [<!ENTITY c SYSTEM "secret.txt">]>' + urlset(A + "&c;").encode(),
     "nested over 256 deep": lambda: ROOT + url(A, "<a>" * 100_000 + "</a>" * 100_000).encode() + b"</urlset>",
+    "root tag is over": lambda: b"<urlset" + b"".join(b' xmlns:a%d="u"' % n for n in range(20_000)) + b">",
     "layers of gzip": lambda: nested_gzip(WHOLE.encode(), 4),
     "gzip bomb": lambda: gzip.compress(ROOT) + gzip.compress(b"\n" * (10 << 20)) * 1000,
     "like a gzip bomb": lambda: gzip.compress(gzip.compress(ROOT) + gzip.compress(b" \n" * (5 << 20)) * 1000),

@@ -13,6 +13,7 @@ Rows = Sequence[Sequence[str]]
 
 ADDRESS = re.compile(r"(?i)\s*(?:https?://|/)")
 _HEADER_WITHIN = 20
+_MOST_COLUMNS = 1_000  # Of a table with no header.
 _LOOKS = {
     "loc": ADDRESS,
     "lastmod": re.compile(
@@ -63,6 +64,8 @@ def guessed_header(rows: Rows, options: Options) -> Header | None:
     """Columns named by what they hold, or else by their number. None if no column holds addresses."""
     rows = [row for row in rows if any(row) and not is_comment(row)]
     width = max(map(len, rows), default=0)
+    if width > _MOST_COLUMNS:
+        return None
     usual = max(range(width + 1), key=[len(row) for row in rows].count)
     names = [str(number) for number in range(1, width + 1)]
     if (options.loc_column or "").isdecimal() or re.search(r"\{\+?\d+\}", options.template or ""):
@@ -72,7 +75,7 @@ def guessed_header(rows: Rows, options: Options) -> Header | None:
         for field, looks in _LOOKS.items():
             fitting = [cell for cell in cells if looks.match(cell)]
             only_flags = field == "priority" and all(len(cell) == 1 for cell in fitting)
-            if field not in names and len(fitting) * 2 >= len(cells) > 0 and not only_flags:
+            if len(fitting) * 2 >= len(cells) > 0 and not only_flags and field not in names:
                 names[number] = field
                 break
         else:

@@ -76,6 +76,18 @@ def _without_cdata(texts: pl.Series) -> pl.Series:
     return pieces.select("index", text=plain).group_by("index", maintain_order=True).agg("text")["text"].list.join("")
 
 
+def _with_lines(pieces: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
+    """The pieces with the `line` on which each starts, and the line of each one's address."""
+    text = pieces["text"]
+    breaks = text.str.count_matches("\n", literal=True)
+    pieces = pieces.with_columns(pl.col("line") + since_part_start(pl.lit(breaks.cum_sum() - breaks)))
+    if breaks.max() == 1:
+        leading = text.str.starts_with("\n").cast(pl.UInt32)
+    else:
+        leading = before(text, "<loc>").str.count_matches("\n", literal=True)
+    return pieces, pieces["line"] + leading
+
+
 class PlainBatch(Batch):
     """Every row has an address with no padding and no control character."""
 
@@ -107,14 +119,8 @@ class ParseUrlset:
             batch = self._extract(pieces.filter(plain), fields, extensions)
             return PlainBatch(batch.rows, batch.items)
 
-        breaks = written.str.count_matches("\n", literal=True)
-        pieces = pieces.with_columns(pl.col("line") + since_part_start(pl.lit(breaks.cum_sum() - breaks)))
-        rows = pieces.with_columns(text=column.values).with_row_index("order")
-        if breaks.max() in (0, 1):
-            leading = written.str.starts_with("\n").cast(pl.UInt32)
-        else:
-            leading = before(written, "<loc>").str.count_matches("\n", literal=True)
-        rows = rows.with_columns(pl.col("line") + leading)
+        pieces, loc_lines = _with_lines(pieces) if holds(b"\n").any() else (pieces, pieces["line"])
+        rows = pieces.with_columns(text=column.values, line=loc_lines).with_row_index("order")
         for rule, positions in column.noted:
             shown = rows[positions].filter(plain.gather(positions))
             self.reading.run.findings.add_rows(rule, shown, text_of(shown["text"], "loc"))

@@ -11,7 +11,7 @@ from .._model.extensions import NEWS, SITEMAP_NAMESPACE
 from .._rows.batch import Batch, Part, Task, as_text, left_out, ready
 from .document import Document, Reading
 from .xml_context import Context, attributes_of, meant_namespace
-from .xml_plain import ParseUrlset
+from .xml_plain import END, ParseUrlset
 
 SITEMAP_TAG = re.compile(rb"(?i:<(?:[\w.-]+:)?(?:urlset|sitemapindex|url|sitemap|loc|rss|feed|rdf)[\s>/])")
 
@@ -33,7 +33,9 @@ _DECLARATION = re.compile(
 _WELL_FORMED_TAG = re.compile(rb"""<[\w:]+(?:\s+[\w:.-]+\s*=\s*(?:"[^"]*"|'[^']*'))*\s*/?>""")
 _ENTRY_START = re.compile(rb"<(url|sitemap|item|entry)(?:[\s>]|\Z)")
 _COMMENT_OR_SPACE = re.compile(rb"(?:\s|\xef\xbb\xbf|<!--[^<]*?-->)*+")
+_END = END.encode()
 _MOST_PREFIXES = 16
+_LONGEST_ROOT = 16 * 1024
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,10 @@ class Scanner:
         data, damage = start, None
         try:
             for chunk in chunks:
-                data = yield from self._scan(within_limit(data) + chunk, last=False)
+                # Most likely it will be cut after its last entry, and cutting it now saves a copy.
+                cut = at + len(_END) if (at := chunk.rfind(_END, -HEAD_BYTES)) >= 0 else len(chunk)
+                data = yield from self._scan(b"".join((within_limit(data), memoryview(chunk)[:cut])), last=False)
+                data += chunk[cut:]
         except DamagedError as error:
             damage = error
         yield from self._scan(data, last=True)
@@ -94,11 +99,9 @@ class Scanner:
             if prefixed := _PREFIXED.match(data, first.start()):
                 self._prefixes.append(prefixed[1])
         data = self._unprefixed(data)
-        end = len(data) if last else max(data.rfind(b"<"), 0)
+        end = len(data) if last or data.endswith(_END) else max(data.rfind(b"<"), 0)
         if not last and len(data) - end > HEAD_BYTES:  # Lines of text, not a tag.
             end = max(end, data.rfind(b"\n") + 1)
-        if not last and (closed := data.rfind(b"</url>", max(0, end - HEAD_BYTES))) >= 0:
-            end = closed + len(b"</url>")  # Likely where it will be cut, which saves copying.
         scanned, at, searched = data[:end], 0, 0
         for token in _tokens(scanned):
             start = data.find(token, searched)
@@ -180,6 +183,8 @@ class Scanner:
                 self._found("xml-malformed", token)
             self._context = self._context._replace(root="")
             return
+        if len(token) > _LONGEST_ROOT:  # Its declarations are parsed again with each broken entry.
+            raise SourceError(f"its root tag is over {_LONGEST_ROOT >> 10} KiB long")
         self._roots, self._seen = self._roots + 1, True
         if self._roots > 1:
             self._found("xml-several-documents", token)
