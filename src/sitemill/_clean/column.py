@@ -53,9 +53,10 @@ class Column:
             yield self
             return
         positions = mask.arg_true()
-        part = Column(self.values.gather(positions))
+        part = Column(before := self.values.gather(positions))
         yield part
-        self.values = self.values.clone().scatter(positions, part.values)
+        if part.values is not before:
+            self.values = self.values.clone().scatter(positions, part.values)
         self._adopt(part, positions.gather)
 
     def distinct(self) -> Iterator["Column"]:

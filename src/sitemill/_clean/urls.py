@@ -82,6 +82,7 @@ def canonical_origin(url: str, any_host: bool = False) -> str:
 
 class Addresses(Column):
     before_policy: pl.Series
+    unusual: pl.Series  # Those that may be suspicious.
 
 
 def clean_urls(
@@ -110,6 +111,10 @@ def clean_urls(
     for part in column.where(at_home):
         _clean_rest(part, fragments)
 
+    column.unusual = pl.repeat(False, len(raw), eager=True)
+    for positions in (positions for mark, positions in column.noted if mark == _UNUSUAL):
+        column.unusual.scatter(positions, True)
+    column.noted = [(mark, positions) for mark, positions in column.noted if mark != _UNUSUAL]
     column.before_policy = column.values
     if policy:
         policy(column)
@@ -153,12 +158,13 @@ def _clean_whole(column: Column, base: Base | None, fragments: str) -> None:
 
 def _clean_rest(column: Column, fragments: str) -> None:
     """Everything after the host. A canonical origin in front comes through unchanged."""
-    for part in column.where(column.has(f"[^{LEGAL}]")):
-        _encode(part, fragments)
-    for part in column.where(column.has(r"/\.|/%2[eE]")):
-        for dotted in part.where(part.has(r"^[^?]*/(?:\.|%2[eE]){1,2}(?:[/?]|$)")):
-            dotted.note("loc-not-normalised")
-            dotted.values = mapped(dotted.values, _without_dot_segments)
+    for unusual in column.where(column.has(_UNUSUAL)):
+        unusual.note(_UNUSUAL)
+        _encode(unusual, fragments)
+        for part in unusual.where(unusual.has(r"/\.|/%2[eE]")):
+            for dotted in part.where(part.has(r"^[^?]*/(?:\.|%2[eE]){1,2}(?:[/?]|$)")):
+                dotted.note("loc-not-normalised")
+                dotted.values = mapped(dotted.values, _without_dot_segments)
 
 
 def _without_dot_segments(address: str) -> str:
@@ -238,11 +244,13 @@ def page_keys(locs: pl.Series, ignore_slash: bool) -> pl.Series:
 TRACKING_NAMES = r"utm_[^=&]*|gclid|fbclid|msclkid|yclid|dclid|mc_cid|mc_eid|srsltid|_ga"
 SESSION_NAMES = "phpsessid|jsessionid|aspsessionid[a-z]*|session_?id|sessid|oscsid|zenid|cftoken"
 _HINTS = "%25|&amp;|utm_|clid=|clkid=|mc_|srsltid|_ga=|sess|Sess|SESS|sid=|SID=|nid=|CFT|cft"  # Quick to search for.
+_UNUSUAL = rf"[^{LEGAL}]|/\.|{_HINTS}"  # One search finds the few addresses that need any other.
 
 
-def note_suspicious(column: Column) -> None:
+def note_suspicious(column: Addresses) -> None:
     """Valid addresses that are unlikely to be canonical."""
-    for part in column.where(column.has(_HINTS)):
-        part.note("loc-double-encoded", part.has(r"%25[2-9A-Fa-f][0-9A-Fa-f]|&amp;"))
-        part.note("loc-tracking-parameter", part.has(f"[?&](?:{TRACKING_NAMES})="))
-        part.note("loc-session-parameter", part.has(f"(?i)[?&;](?:{SESSION_NAMES})="))
+    for unusual in column.where(column.unusual):
+        for part in unusual.where(unusual.has(_HINTS)):
+            part.note("loc-double-encoded", part.has(r"%25[2-9A-Fa-f][0-9A-Fa-f]|&amp;"))
+            part.note("loc-tracking-parameter", part.has(f"[?&](?:{TRACKING_NAMES})="))
+            part.note("loc-session-parameter", part.has(f"(?i)[?&;](?:{SESSION_NAMES})="))

@@ -1,5 +1,7 @@
 """The command line. Each command is a thin shell over one library function."""
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -66,4 +68,10 @@ def cli() -> None:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that staged files are cleaned up.
+    # Batches already run side by side, and with a pool of its own Polars would pass each small step between threads.
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
+    # Its allocator is to reuse memory across threads, as fresh pages cost more than the work done on them.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1")
+    gc.set_threshold(100_000)  # Most objects come from imports, and are never garbage.
+    atexit.register(gc.freeze)
     cli.main(prog_name="sitemill", windows_expand_args=False)

@@ -8,10 +8,10 @@ from .._model.extensions import VIDEOS
 from .._rows.batch import optional
 from .format import FileFacts, Format
 from .items import joined_per_row, read_items
-from .markup import DECLARATION, concatenated, element, escape, escaped, escaped_url, marker
+from .markup import DECLARATION, concatenated, element, escape, escaped, marker
 
 _ATOM = "http://www.w3.org/2005/Atom"
-_LOC = escaped_url(pl.col("loc"))
+_LOC = escaped(pl.col("loc"))
 
 
 def _attribute(name: str, value: pl.Expr) -> pl.Expr:

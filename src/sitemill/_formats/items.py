@@ -6,41 +6,41 @@ import polars as pl
 
 from .._model.extensions import EXTENSIONS, EXTRA, Extension, Field
 from .._rows.batch import LIST_SEPARATOR, Batch
-from .markup import after, before, concatenated, element, escaped, escaped_url, text_of, unescaped
+from .markup import after, before, concatenated, element, escaped, escaped_urls, text_of, unescaped
 
 
-def _value(field: Field) -> pl.Expr:
+def _value(field: Field, items: pl.DataFrame) -> pl.Expr:
     value = pl.col(field.name)
     if field.name == "hreflang" or field.kind in ("date", "yes-no", "integer", "decimal"):
         return value
-    return escaped_url(value) if field.kind == "url" else escaped(value)
+    return escaped_urls(items[field.name]) if field.kind == "url" else escaped(value)
 
 
-def _attributes(fields: tuple[Field, ...], present: list[str]) -> list[pl.Expr]:
+def _attributes(fields: tuple[Field, ...], items: pl.DataFrame) -> list[pl.Expr]:
     return [
-        pl.concat_str(pl.lit(f' {field.xml_name}="'), _value(field), pl.lit('"'))
+        pl.concat_str(pl.lit(f' {field.xml_name}="'), _value(field, items), pl.lit('"'))
         for field in fields
-        if field.name in present
+        if field.name in items
     ]
 
 
-def _field(prefix: str, field: Field, present: list[str]) -> pl.Expr:
+def _field(prefix: str, field: Field, items: pl.DataFrame) -> pl.Expr:
     tag, value = f"{prefix}:{field.xml_name}", pl.col(field.name)
     if field.kind == "markup":
         return value
     if field.kind == "list":
         return element(tag, escaped(value).str.replace_all(f"\\s*{LIST_SEPARATOR}\\s*", f"</{tag}><{tag}>"))
-    if attributes := _attributes(field.attributes, present):
-        return pl.concat_str(concatenated(f"<{tag}", *attributes, ">"), _value(field), pl.lit(f"</{tag}>"))
-    return element(tag, _value(field))
+    if attributes := _attributes(field.attributes, items):
+        return pl.concat_str(concatenated(f"<{tag}", *attributes, ">"), _value(field, items), pl.lit(f"</{tag}>"))
+    return element(tag, _value(field, items))
 
 
-def item_markup(extension: Extension, present: list[str]) -> pl.Expr:
+def item_markup(extension: Extension, items: pl.DataFrame) -> pl.Expr:
     if extension.attributes:
-        return concatenated(f"<{extension.element}", *_attributes(extension.attributes, present), "/>")
+        return concatenated(f"<{extension.element}", *_attributes(extension.attributes, items), "/>")
     parts: list[pl.Expr | str] = []
     for wrapper, fields in itertools.groupby(extension.fields, lambda field: field.wrapper):
-        inner = [_field(extension.prefix, field, present) for field in fields if field.name in present]
+        inner = [_field(extension.prefix, field, items) for field in fields if field.name in items]
         parts += [f"<{extension.prefix}:{wrapper}>", *inner, f"</{extension.prefix}:{wrapper}>"] if wrapper else inner
     return concatenated(f"<{extension.element}>", *parts, f"</{extension.element}>")
 
@@ -57,7 +57,7 @@ def with_markup(batch: Batch) -> pl.DataFrame:
     columns = []
     for extension in EXTENSIONS:
         if (items := batch.items.get(extension.name)) is not None:
-            markup = items.select(item_markup(extension, items.columns)).to_series()
+            markup = items.select(item_markup(extension, items)).to_series()
             columns.append(joined_per_row(items["at"], markup, batch.rows.height).alias(extension.name))
     return batch.rows.with_columns(columns) if columns else batch.rows
 
@@ -90,7 +90,7 @@ def _read_field(prefix: str, field: Field, markup: pl.Series) -> dict[str, pl.Se
 def read_items(extension: Extension, markup: pl.Series) -> pl.DataFrame:
     """The items in plain markup, with `at` for the position of the text that each came from."""
     opening = f"<{extension.element}" + ("" if extension.attributes else ">")
-    pieces = markup.str.split(opening).list.slice(1).to_frame("piece").with_row_index("at")
+    pieces = markup.str.split(opening, literal=False).list.slice(1).to_frame("piece").with_row_index("at")
     pieces = pieces.explode("piece").drop_nulls("piece")
     columns = {"at": pieces["at"]}
     if extension.attributes:

@@ -33,9 +33,14 @@ def escaped(values: pl.Expr) -> pl.Expr:
     return values.str.replace_many(list(_ESCAPES), list(_ESCAPES.values()))
 
 
-def escaped_url(locs: pl.Expr) -> pl.Expr:
-    """A cleaned address can hold only these two, and two plain searches are faster than one for several."""
-    return locs.str.replace_all("&", "&amp;", literal=True).str.replace_all("'", "&apos;", literal=True)
+def escaped_urls(locs: pl.Series) -> pl.Expr:
+    """A cleaned address can hold only these two, and most hold neither."""
+    column = Column(locs)
+    for part in column.where(column.has("[&']")):
+        part.replace("&", "&amp;", literal=True)
+        for quoted in part.where(part.has_text("'")):
+            quoted.replace("'", "&apos;", literal=True)
+    return pl.lit(column.values)
 
 
 def unescaped(values: pl.Series) -> pl.Series:

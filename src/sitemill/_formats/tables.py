@@ -55,8 +55,8 @@ def _json(struct: pl.Expr) -> pl.Expr:
 
 
 def text_lines(lines: pl.Series) -> bytes:
-    text: bytes = lines.str.join("\n").cast(pl.Binary).item()
-    return text + b"\n" if len(lines) else b""
+    text: bytes = pl.concat([lines, pl.Series([""])], rechunk=False).str.join("\n").cast(pl.Binary).item()
+    return text
 
 
 def json_lines(rows: pl.DataFrame) -> bytes:

@@ -4,7 +4,7 @@ import polars as pl
 
 from .._model.extensions import CORE_FIELDS, EXTENSIONS, SITEMAP_NAMESPACE
 from .format import FileFacts, Format
-from .markup import DECLARATION, concatenated, element, escaped_url, marker
+from .markup import DECLARATION, concatenated, element, escaped_urls, marker
 
 _END = "</url>"
 _MARKUP_COLUMNS = (*(extension.name for extension in EXTENSIONS), "extra")
@@ -38,7 +38,7 @@ class Urlset(Format):
 
     def entries(self, rows: pl.DataFrame) -> pl.Series:
         outer, inner, closing = ("  ", "\n    ", "\n  ") if self.options.pretty else ("", "", "")
-        parts: list[pl.Expr | str] = [f"{outer}<url>{inner}<loc>", escaped_url(pl.col("loc")), "</loc>"]
+        parts: list[pl.Expr | str] = [f"{outer}<url>{inner}<loc>", escaped_urls(rows["loc"]), "</loc>"]
         parts += [element(name, pl.col(name), inner) for name in CORE_FIELDS[1:] if name in rows.columns]
         for name in _MARKUP_COLUMNS:
             if name in rows.columns:

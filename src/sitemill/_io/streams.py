@@ -12,7 +12,7 @@ from .._model import limits
 from .._model.errors import DamagedError, OptionError, SourceError
 from .._model.text import byte_size
 
-CHUNK_BYTES = 3 * limits.MEBIBYTE
+CHUNK_BYTES = 4 * limits.MEBIBYTE
 HEAD_BYTES = 64 * 1024
 GZIP_MAGIC = b"\x1f\x8b"
 GZIP_WINDOW = 31  # zlib's code for a gzip header and the largest window.

@@ -14,7 +14,6 @@ from .tally import DUPLICATE, Tally
 
 FILLED = (*CORE_FIELDS[1:], *(extension.name for extension in EXTENSIONS), "extra", "title", "group", "lang")
 MOST_INPUTS_COMPARED = 100  # The pairs grow with the square.
-_HASH, _KEY = pl.col("hash"), pl.col("key")
 
 
 class Overlaps:
@@ -45,6 +44,7 @@ class Duplicates:
         self._ignore_slash = ignore_slash
         self._hashes = by_key(self._run.shelf, "hash")
         self._verdicts = spool.by_batch()
+        self._suspects: dict[int, Ticket] = {}
 
     def prepare(self, rows: pl.DataFrame) -> tuple[Stored, pl.Series]:
         """Shelve a batch, from any thread."""
@@ -79,16 +79,15 @@ class Duplicates:
     def _repeated(self, group: list[Ticket]) -> pl.DataFrame:
         rows = self._run.shelf.gather(group)
         ordered = rows["hash"].sort()
-        return rows.filter(_HASH.is_in(ordered.filter(ordered == ordered.shift(1)).implode()))
-
-    def _keyed(self, rows: pl.DataFrame, hashes: pl.Series) -> pl.DataFrame:
-        rows = rows.filter(rows["hash"].is_in(hashes.implode()))
-        return rows.with_columns(page_keys(rows["loc"], self._ignore_slash))
+        return rows.filter(pl.col("hash").is_in(ordered.filter(ordered == ordered.shift(1)).implode()))
 
     def _leaders(self, number: int, suspects: pl.DataFrame | None, overlaps: Overlaps | None) -> pl.DataFrame:
         """One row for each of a batch's suspect pages, so that a million copies of one cost little."""
         assert suspects is not None
-        rows, by = self._keyed(self._spool.stored(number), suspects["hash"]), ["key"]
+        rows, by = self._spool.stored(number), ["key"]
+        rows = rows[rows["hash"].is_in(suspects["hash"].implode()).arg_true()]
+        rows = rows.with_columns(page_keys(rows["loc"], self._ignore_slash))
+        self._suspects[number] = self._run.shelf.put(rows.select("at", "source", "line", "loc", "key"))
         if overlaps:
             rows, by = rows.with_columns(input=overlaps.input_of_source.gather(rows["source"])), ["key", "input"]
         firsts = rows.group_by(by).agg(pl.col("hash", "at", "loc").first(), *_first_values(rows), copies=pl.len())
@@ -97,19 +96,17 @@ class Duplicates:
     def _judge(self, group: list[Ticket]) -> tuple[pl.DataFrame, pl.DataFrame]:
         """For each page in each batch: the spelling that stays and, if it stays there, its position and values."""
         rows = self._run.shelf.gather(group).sort("batch", "at")
-        pages = rows.group_by("key").agg(pl.col("hash", "at", "loc").first(), *_first_values(rows), "batch")
+        pages = rows.group_by("key").agg(pl.col("at", "loc").first(), *_first_values(rows), "batch")
         verdicts = pages.with_columns(home=pl.col("batch").list.first(), batch=pl.col("batch").list.unique())
         at_home = pl.when(pl.col("batch") == pl.col("home"))
         kept = [at_home.then(name).alias(f"first {name}") for name in ("at", *FILLED) if name in rows.columns]
-        return rows, verdicts.explode("batch").select("batch", "hash", "key", *kept, detail="loc")
+        return rows, verdicts.explode("batch").select("batch", "key", *kept, detail="loc")
 
     def _without_duplicates(self, number: int, rows: pl.DataFrame) -> pl.DataFrame:
         verdicts = self._verdicts.get(number)
         if verdicts is None:
             return rows.drop("hash")
-        judged = self._keyed(rows.select("at", "source", "line", "loc", "hash"), verdicts["hash"]).join(
-            verdicts, on="key"
-        )
+        judged = self._run.shelf.get(self._suspects[number]).join(verdicts, on="key")
         later = judged.filter(judged["at"].ne_missing(judged["first at"]))
         self._tally.leave_out(later, DUPLICATE)
         firsts = verdicts.drop_nulls("first at")

@@ -53,7 +53,7 @@ def _links(members: pl.DataFrame, x_default: str | None) -> pl.DataFrame:
     # Sorted, so that a page's entry does not change with the order of the input.
     links = pl.concat([members.filter(_CODE != X_DEFAULT).sort(_CODE), defaults])
     links = links.select("group", rel=pl.lit("alternate"), hreflang="lang", href="loc")
-    markup = links.select("group", links=item_markup(ALTERNATES, links.columns))
+    markup = links.select("group", links=item_markup(ALTERNATES, links))
     return markup.group_by("group").agg(pl.col("links").str.join(""))
 
 

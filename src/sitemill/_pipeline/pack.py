@@ -56,7 +56,7 @@ class Ruler:
 
     def __init__(self, rows: pl.DataFrame) -> None:
         def running(values: pl.Series) -> pl.Series:
-            return pl.Series([0], dtype=pl.Int64).extend(values.fill_null(0).cast(pl.Int64).cum_sum().rechunk())
+            return pl.concat([pl.Series([0]), values.fill_null(0).cast(pl.Int64).cum_sum()], rechunk=False)
 
         self._bytes = running(rows["size"])
         self._uses = {each.name: running(rows[each.name].cast(pl.UInt8)) for each in EXTENSIONS if each.name in rows}

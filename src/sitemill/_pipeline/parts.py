@@ -93,11 +93,11 @@ class Parts(dict[str, Part]):
             self.setdefault(key, Part(host, section, supply, naming, self.first_locs.get(host), rolling))
         return self[key]
 
-    def keys_of(self, rows: pl.DataFrame, supply: Supply) -> pl.Expr:
-        """Each row's part."""
+    def keys_of(self, rows: pl.DataFrame, supply: Supply) -> pl.Series:
+        """Each row's part, or just one value if they all have the same."""
         by = self._options.section_by
         if not (by or self._options.by_host):
-            return pl.lit(self.get_or_add(supply).key)
+            return pl.Series([self.get_or_add(supply).key])
         values = optional(rows, "section")
         if by == BY_SEGMENT:
             pieces = pl.col("loc").str.split_exact("?", 0).struct[0].str.split_exact("/", 4).struct
@@ -109,7 +109,7 @@ class Parts(dict[str, Part]):
             origin, _, value = pair.partition(" ")
             return self.get_or_add(supply, host_folder(origin), slug(value)).key
 
-        return pl.lit(mapped(pairs, key))
+        return mapped(pairs, key)
 
     def in_order(self) -> list[Part]:
         return sorted(self.values(), key=lambda part: (part.host, self._supplies.index(part.supply), part.section))

@@ -31,12 +31,13 @@ class Renderer:
     def __call__(self, number: int, rows: pl.DataFrame) -> pl.DataFrame:
         tally, findings = self._intake.tally, self._intake.run.findings
         entries = self._format.entries(rows)
-        part = self._parts.keys_of(rows, self._intake.supply_of_batch[number])
+        keys = self._parts.keys_of(rows, self._intake.supply_of_batch[number])
+        part = pl.lit(keys[0]) if len(keys) == 1 else keys
         rows = rows.with_columns(optional(rows, "lastmod"), entry=entries, size=entries.str.len_bytes() + 1, part=part)
         if entries.has_nulls():
             rows = tally.without(rows, entries.is_null(), "feed-unfit")
         kinds = [name for name in _KINDS if name in rows.columns and name in self._format.carries]
-        rows = self._without_too_large(rows, kinds)
+        rows = self._without_too_large(rows, keys, kinds)
         if self._home and not (at_home := rows["loc"].str.starts_with(self._home)).all():
             findings.add_rows("mixed-hosts", rows.filter(~at_home))
         for name in (*CORE_FIELDS, *_KINDS, "extra"):
@@ -46,9 +47,9 @@ class Renderer:
         place = ["source", "line"] if self._format.is_feed else []
         return rows.select("at", *place, "loc", "entry", "size", "lastmod", "part", pl.col(kinds).is_not_null())
 
-    def _without_too_large(self, rows: pl.DataFrame, kinds: list[str]) -> pl.DataFrame:
+    def _without_too_large(self, rows: pl.DataFrame, keys: pl.Series, kinds: list[str]) -> pl.DataFrame:
         largest = rows["size"].max()
-        for key in rows["part"].unique() if isinstance(largest, int) else ():
+        for key in keys.unique():
             room = Room(self._format, self._parts[key])
             if isinstance(largest, int) and largest > room.bytes(tuple(kinds)):
                 bare = room.bytes(())

@@ -1,7 +1,6 @@
 """Files made from rendered rows, and set aside until all of them are ready."""
 
 import hashlib
-import io
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from .._clean.dates import newest
 from .._formats.format import Format
 from .._formats.index import Child
 from .._formats.markup import text_of
+from .._formats.tables import text_lines
 from .._io.streams import GZIP_WINDOW
 from .._model.errors import PublishError
 from .pack import Span
@@ -50,9 +50,7 @@ def locs_of(entries: pl.Series) -> pl.Series:
 
 
 def body_of(rows: pl.DataFrame) -> memoryview:
-    buffer = io.BytesIO()
-    rows.select("entry").write_csv(buffer, include_header=False, quote_style="never")
-    return buffer.getbuffer()
+    return memoryview(text_lines(rows["entry"]))
 
 
 def contents(

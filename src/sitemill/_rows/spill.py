@@ -13,16 +13,20 @@ from .._model.errors import OptionError, PublishError
 from .._model.limits import MEBIBYTE
 from .batch import stacked
 
-IN_MEMORY_BYTES = 48 * MEBIBYTE  # A job that shelves no more than this never touches the disk.
-GROUP_BYTES = 24 * MEBIBYTE  # What is partitioned, or grouped, at a time.
+IN_MEMORY_BYTES = 32 * MEBIBYTE  # A job that shelves no more than this never touches the disk.
+GROUP_BYTES = 32 * MEBIBYTE  # What is partitioned, or grouped, at a time.
 HASH_PARTITIONS = 256
 _WORTH_HOLDING = 2 * MEBIBYTE
-_BYTES_PER_CELL = 8  # Polars leaves the handles of strings out of its estimate.
+
+
+def _size(rows: pl.DataFrame) -> int:
+    """Polars leaves the 16-byte handle of each string out of its estimate."""
+    return int(rows.estimated_size()) + 16 * rows.height * rows.dtypes.count(pl.String())
 
 
 class Ticket(NamedTuple):
     file: "_File | None"
-    place: int | bytes  # An offset in the file, or the data itself.
+    place: int | bytes | pl.DataFrame  # An offset in the file, or the data itself.
     size: int
 
 
@@ -54,9 +58,11 @@ class Shelf:
 
     def put(self, frame: pl.DataFrame) -> Ticket:
         if self._held < IN_MEMORY_BYTES:
-            data = frame.write_ipc_stream(None).getvalue()
-            self._held += len(data)
-            return Ticket(None, data, len(data))
+            # A few rows filtered out of a frame would keep all its text in memory, so they are copied.
+            data = frame if _size(frame) > _WORTH_HOLDING else frame.write_ipc_stream(None).getvalue()
+            size = len(data) if isinstance(data, bytes) else _size(frame)
+            self._held += size
+            return Ticket(None, data, size)
         try:
             file = self._own_file()
             with file.lock:
@@ -68,6 +74,8 @@ class Shelf:
             raise PublishError(f"cannot spill to {where}: {error}; see --spill-dir") from None
 
     def get(self, ticket: Ticket) -> pl.DataFrame:
+        if isinstance(ticket.place, pl.DataFrame):
+            return ticket.place.clone()
         if isinstance(ticket.place, bytes):
             return pl.read_ipc_stream(ticket.place)
         assert ticket.file
@@ -98,8 +106,7 @@ class Buckets:
     def add(self, rows: pl.DataFrame | None) -> None:
         if rows is None or not rows.height:
             return
-        size = int(rows.estimated_size()) + rows.height * rows.width * _BYTES_PER_CELL
-        # A few rows filtered out of a frame would keep all its text in memory, so they are shelved at once.
+        size = _size(rows)
         held = rows if size > _WORTH_HOLDING else self._shelf.put(rows)
         with self._lock:
             self._unsorted.append(held)

@@ -94,13 +94,12 @@ class _Parse:
                 has_header=False,
                 separator=self.separator,
                 schema=dict.fromkeys(self.names, pl.String),
-                encoding="utf8-lossy",
             ).slice(1)
             where = stacked([places(part.source, range(part.line, part.line + part.context)) for part in parts])
             if cells.height == where.height:
                 return self._batch(cells.rechunk(), where)
         except pl.exceptions.PolarsError:
-            pass  # A row has too many cells.
+            pass  # A row has too many cells, or bytes that are not UTF-8.
         return joined([self.record_by_record(part)[0] for part in parts])
 
     def record_by_record(self, part: Part, more_follows: bool = False) -> tuple[Batch, bytes]:
