@@ -159,10 +159,13 @@ def _clean_whole(column: Column, base: Base | None, fragments: str) -> None:
 def _clean_rest(column: Column, fragments: str) -> None:
     """Everything after the host. A canonical origin in front comes through unchanged."""
     for unusual in column.where(column.has(_UNUSUAL)):
-        unusual.note(_UNUSUAL)
-        _encode(unusual, fragments)
-        for part in unusual.where(unusual.has(r"/\.|/%2[eE]")):
-            for dotted in part.where(part.has(r"^[^?]*/(?:\.|%2[eE]){1,2}(?:[/?]|$)")):
+        text: bytes = unusual.values.str.join("").cast(pl.Binary).item()  # Shows at once which steps are needed.
+        if b"%" in text or b"&" in text or b"=" in text:
+            unusual.note(_UNUSUAL)
+        may_have_dots = b"%" in text or b"\\" in text or unusual.has_text("/.").any()
+        _encode(unusual, text, fragments)
+        if may_have_dots:
+            for dotted in unusual.where(unusual.has(r"^[^?]*/(?:\.|%2[eE]){1,2}(?:[/?]|$)")):
                 dotted.note("loc-not-normalised")
                 dotted.values = mapped(dotted.values, _without_dot_segments)
 
@@ -173,8 +176,7 @@ def _without_dot_segments(address: str) -> str:
     return origin + ada_url.URL("http://host" + path.removeprefix(origin)).pathname + mark + query
 
 
-def _encode(column: Column, fragments: str) -> None:
-    text: bytes = column.values.str.join("").cast(pl.Binary).item()  # One search of all shows which steps are needed.
+def _encode(column: Column, text: bytes, fragments: str) -> None:
     found = {chr(byte) for byte in set(text.translate(None, _LEGAL_OR_NOT_ASCII))}
     is_ascii = text.isascii()
     if re.search(CONTROL, "".join(found)) or b"\xc2" in text:  # The first byte of U+0080 to U+00BF.
@@ -225,10 +227,10 @@ def _equivalent_escapes() -> tuple[list[str], list[str]]:
     return escapes, [quote(bytes.fromhex(escape[1:]), safe="") for escape in escapes]
 
 
-def page_keys(locs: pl.Series, ignore_slash: bool) -> pl.Series:
-    """Text that is equal for two cleaned addresses if they are one page."""
+def page_keys(locs: pl.Series, ignore_slash: bool, typed_escapes: bool = True) -> pl.Series:
+    """Text that is equal for two cleaned addresses if they are one page. Only escapes that were typed can vary."""
     column = Column(locs)
-    for escaped in column.where(column.has_text("%")):
+    for escaped in column.where(column.has_text("%")) if typed_escapes else ():
         for part in escaped.where(escaped.has(_UNRESERVED_OR_LOWER_CASE_ESCAPE)):
             part.values = part.values.str.replace_many(*_equivalent_escapes())
     if ignore_slash:

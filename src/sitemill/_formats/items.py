@@ -90,7 +90,7 @@ def _read_field(prefix: str, field: Field, markup: pl.Series) -> dict[str, pl.Se
 def read_items(extension: Extension, markup: pl.Series) -> pl.DataFrame:
     """The items in plain markup, with `at` for the position of the text that each came from."""
     opening = f"<{extension.element}" + ("" if extension.attributes else ">")
-    pieces = markup.str.split(opening, literal=False).list.slice(1).to_frame("piece").with_row_index("at")
+    pieces = pl.select(piece=pl.lit(markup).str.split(opening, literal=False).list.slice(1)).with_row_index("at")
     pieces = pieces.explode("piece").drop_nulls("piece")
     columns = {"at": pieces["at"]}
     if extension.attributes:

@@ -46,9 +46,9 @@ class Duplicates:
         self._verdicts = spool.by_batch()
         self._suspects: dict[int, Ticket] = {}
 
-    def prepare(self, rows: pl.DataFrame) -> tuple[Stored, pl.Series]:
+    def prepare(self, rows: pl.DataFrame, typed_escapes: bool = True) -> tuple[Stored, pl.Series]:
         """Shelve a batch, from any thread."""
-        hashes = page_keys(rows["loc"], self._ignore_slash).hash().alias("hash")
+        hashes = page_keys(rows["loc"], self._ignore_slash, typed_escapes).hash().alias("hash")
         stored = self._spool.store(rows.with_columns(hashes))
         hashes = hashes.sort()
         return stored, hashes.filter(hashes.ne_missing(hashes.shift(2)))  # Two copies prove a repeat.

@@ -106,7 +106,8 @@ class Intake:
             rows = self.tally.without(rows, rows["news"].is_null(), "news-expired")
         if not rows.height:
             return counts, None, cleaned.skipped, None
-        return counts, rows["loc"][0], cleaned.skipped, self._duplicates.prepare(rows)
+        escapes = "%" in (cleaner.options.base_url or "") or batch.rows["loc"].str.contains("%", literal=True).any()
+        return counts, rows["loc"][0], cleaned.skipped, self._duplicates.prepare(rows, escapes)
 
     def _with_settled_dates(self, number: int, rows: pl.DataFrame) -> pl.DataFrame:
         if "unsettled" not in rows.columns:

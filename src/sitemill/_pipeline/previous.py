@@ -99,7 +99,8 @@ class Previous:
 
     def _shelve(self, lot: Lot) -> tuple[pl.DataFrame, dict[str, int]]:
         separator = lot.files[0].separator.decode()
-        entries = as_text([b"".join(lot.bodies)]).str.split(separator, inclusive=True).explode().str.strip_suffix("\n")
+        text = pl.lit(as_text([b"".join(lot.bodies)]))
+        entries = pl.select(text.str.split(separator, literal=False).explode()).to_series().head(-1) + separator[:-1]
         if len(entries) != sum(file.child.urls for file in lot.files):
             for file, body in zip(lot.files, lot.bodies, strict=True):
                 file.child.urls = body.count(file.separator)

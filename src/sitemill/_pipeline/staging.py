@@ -2,7 +2,7 @@
 
 import hashlib
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from .pack import Span
 from .parts import Part
 
 Pieces = list[bytes | memoryview]
+_PIECE_BYTES = 2 << 20
 
 
 @dataclass(eq=False)
@@ -49,22 +50,33 @@ def locs_of(entries: pl.Series) -> pl.Series:
     return (entries if is_text else text_of(entries, "loc").fill_null("")).alias("loc")
 
 
-def body_of(rows: pl.DataFrame) -> memoryview:
-    return memoryview(text_lines(rows["entry"]))
+class _Body:
+    """The text of many entries. It is made in pieces, as a file of 50 MB would otherwise be in memory three times."""
+
+    def __init__(self, rows: pl.DataFrame) -> None:
+        step = max(1, rows.height * _PIECE_BYTES // max(1, int(rows["size"].sum())))
+        self._pieces = [memoryview(text_lines(rows["entry"].slice(at, step))) for at in range(0, rows.height, step)]
+
+    def of(self, span: Span) -> Iterator[memoryview]:
+        start = 0
+        for piece in self._pieces:
+            if start < span.last_byte and start + len(piece) > span.first_byte:
+                yield piece[max(0, span.first_byte - start) : span.last_byte - start]
+            start += len(piece)
 
 
 def contents(
     chosen: Format, part: Part, rows: pl.DataFrame, files: list[tuple[Span, int, str]]
 ) -> Iterable[tuple[Child, Pieces]]:
     """Each file, given by its span, number and name, as its record and its bytes."""
-    body, dates, tail = body_of(rows), rows["lastmod"], chosen.tail.encode()
+    body, dates, tail = _Body(rows), rows["lastmod"], chosen.tail.encode()
     days_only = dates.str.len_bytes().max() in (None, 10)
     firsts = locs_of(rows["entry"].gather([span.start for span, _, _ in files if span.end > span.start])).to_list()
     for (span, number, name), first in itertools.zip_longest(files, firsts):
         own = dates.slice(span.start, span.end - span.start)
         latest = (str(own.max() or "") or None) if days_only else newest(own)
         facts = part.facts(name)._replace(extensions=span.extensions, newest=latest)
-        pieces: Pieces = [chosen.head(facts).encode(), body[span.first_byte : span.last_byte], tail]
+        pieces: Pieces = [chosen.head(facts).encode(), *body.of(span), tail]
         child = Child(facts.url, latest, name, part.section, number, len(own), digest_of(pieces), part.rolling)
         child.first = first or ""
         yield child, pieces

@@ -107,9 +107,8 @@ def as_text(data: list[bytes]) -> pl.Series:
 
 def split_parts(parts: list[Part], separator: str) -> pl.DataFrame:
     """The `text` between separators, with the number of its `part`, and that part's `source` and first `line`."""
-    pieces = as_text([part.text for part in parts]).str.split(
-        separator, literal=False
-    )  # As a regex it is found twice as fast.
+    # As a regex it is found twice as fast.
+    pieces = pl.lit(as_text([part.text for part in parts])).str.split(separator, literal=False)
     numbers = {"part": range(len(parts)), "source": [p.source for p in parts], "line": [p.line for p in parts]}
     return pl.DataFrame(numbers, dict.fromkeys(numbers, pl.UInt32)).with_columns(text=pieces).explode("text")
 

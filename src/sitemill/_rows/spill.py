@@ -93,7 +93,7 @@ class Shelf:
 
 
 class Buckets:
-    """Rows sorted into numbered buckets. Add from any thread, then read from any. One thread's rows keep their order."""
+    """Rows sorted into numbered buckets. Add from any thread, then read. One thread's rows keep their order."""
 
     def __init__(self, shelf: Shelf, bucket: pl.Expr) -> None:
         self._shelf = shelf
