@@ -310,3 +310,15 @@ def test_feed_holds_the_newest_pages():
 def test_what_a_format_cannot_carry_is_reported():
     report = sitemill.build([Page("/a", "2026-01-01", images=["/i.png"])], "out", base_url=BASE, format="txt")
     assert (Path("out/sitemap-1.txt").read_text(), rules(report)) == (f"{BASE}/a\n", {"format-cannot-carry": 2})
+
+
+@pytest.mark.parametrize("side_file", ["in.csv", "out/sitemap.xml"])
+def test_side_files_never_replace_a_match_or_a_sitemap(side_file):
+    Path("in.csv").write_text("url\n/a\n")
+    assert run("build", "*.csv", "--base-url", BASE, "--out", "out", "--rejects", side_file).exit_code == 2
+
+
+def test_sitemaps_below_a_static_site_answer_there():
+    os.mkdir("site")
+    Path("site/index.html").write_text("<title>Home</title>")
+    assert sitemill.build("site", "site/maps", base_url=BASE).files[0].url == f"{BASE}/maps/sitemap-1.xml"

@@ -287,3 +287,19 @@ def test_published_files_are_readable_under_a_strict_umask():
     finally:
         os.umask(umask)
     assert all(path.stat().st_mode & stat.S_IROTH for path in [Path("site"), *Path("site").rglob("*")])
+
+
+def test_adopt_leaves_outside_sitemaps_alone():
+    os.mkdir("out")
+    Path("out/sitemap.xml").write_text(sitemapindex(f"{BASE}/blog.xml", "https://other.example/news.xml"))
+    for name in ("blog.xml", "news.xml"):
+        Path("out", name).write_text(urlset(f"{BASE}/post"))
+    assert build(pages(), adopt=True, also_index="/blog.xml").retired == []
+    with pytest.raises(sitemill.OptionError, match="own files"):
+        build(pages(), also_index="/sitemap.xml")
+
+
+def test_a_lone_text_file_at_its_address_is_guarded(site):
+    site.routes["/sitemap.txt"] = "".join(f"{BASE}{page.loc}\n" for page in pages())
+    with pytest.raises(sitemill.RefusedError, match="28 of the 30"):
+        build(pages(2), previous=site.url, format="txt", no_index=True)

@@ -124,3 +124,13 @@ def test_index_does_not_list_a_sitemaps_pages():
     result = run("index", write("a.xml", "/1"))
     assert (result.exit_code, result.stdout) == (2, "")
     assert "is itself a sitemap" in result.stderr
+
+
+def test_merge_overwrites_only_the_name_that_it_was_given():
+    write("a.xml", "/1", "/2", "/3")
+    for name in ("m.xml", "n.txt"):
+        Path(name).write_text("precious")
+    assert run("merge", "a.xml", "--max-urls", 2, "--out", "m.txt").exit_code == 2
+    assert run("merge", "a.xml", "--format", "txt", "--out", "n.xml").exit_code == 0
+    assert run("merge", "a.xml", "--out", "merged", "--report", "merged").exit_code == 2
+    assert Path("m.xml").read_text() == Path("n.txt").read_text() == "precious"

@@ -179,6 +179,8 @@ def test_paths_start_at_the_configuration_file(monkeypatch, tmp_path):
         ('max-urls = "many"', "--max-urls takes a whole number"),
         ('source = "${UNSET_FOR_TEST}"', "UNSET_FOR_TEST is not set"),
         ("out = public", "line 1"),
+        ("tool = 3", 'unknown key "tool"'),
+        ('out = "o"\nsource = "host=db password=s3cret"', "password=***"),
     ],
 )
 def test_configuration_errors_name_the_cause(text, message):
@@ -186,3 +188,50 @@ def test_configuration_errors_name_the_cause(text, message):
     result = run("build")
     assert result.exit_code == 2
     assert message in result.stderr
+
+
+def test_one_page_serves_several_locales():
+    rows = [("/c", "en-US"), ("/de", "de"), ("/c/", "en-GB"), ("/de", "x-default"), ("/c", "en-US")]
+    report = sitemill.build([Page(loc, group=1, lang=lang) for loc, lang in rows], "out", base_url=BASE)
+    whole = [("de", f"{BASE}/de"), ("en-GB", f"{BASE}/c"), ("en-US", f"{BASE}/c"), ("x-default", f"{BASE}/de")]
+    assert (links(), report.count("hreflang-conflict")) == ({f"{BASE}/c": whole, f"{BASE}/de": whole}, 0)
+
+
+def test_rows_that_are_no_articles_do_not_empty_the_news():
+    sitemill.build([article("/n/1")], "out", base_url=BASE, news=True, now=NOW)
+    with pytest.raises(sitemill.RefusedError, match="news-missing"):
+        sitemill.build([{"loc": "/n/2", "headline": "x"}], "out", base_url=BASE, news=True, now=NOW)
+
+
+@pytest.mark.parametrize("options", [{}, {"section_by": "segment"}])
+def test_every_hosts_news_may_be_empty(options):
+    pages = [article("http://a.example/n/1"), article("https://b.example/n/1")]
+    for days in (0, 3):
+        report = sitemill.build(pages, "out", by_host=True, news=True, now=NOW + timedelta(days), **options)
+        assert [file.url for file in report.indexes] == [
+            "http://a.example/sitemap.xml",
+            "https://b.example/sitemap.xml",
+        ]
+    assert [file.urls for file in report.files] == [0, 0]
+
+
+def test_addresses_by_host():
+    pages = ["/a", "https://b.example:8443/a"]
+    report = sitemill.build(pages, "out", base_url=f"{BASE}/shop", by_host=True)
+    assert [file.url for file in report.indexes] == ["https://b.example:8443/sitemap.xml", f"{BASE}/shop/sitemap.xml"]
+    report = sitemill.build(pages, "out", base_url=f"{BASE}/shop", by_host=True, public_url="https://{host}/maps")
+    assert report.indexes[0].url == "https://b.example:8443/maps/sitemap.xml"
+
+
+def test_segments_start_below_the_base():
+    sitemill.build(["/docs/a", "/blog/b", "/c"], "out", base_url=f"{BASE}/site", section_by="segment")
+    assert list(layout()) == ["sitemap-blog-1.xml", "sitemap-docs-1.xml", "sitemap-pages-1.xml"]
+
+
+def test_every_exclude_applies():
+    Path("in.txt").write_text("/1\n/2\n/3\n/4\n")
+    Path("sitemill.toml").write_text(
+        'out = "${UNSET}"\nexclude = "/1"\n[sections.a]\nsource = "in.txt"\nexclude = "/2"\n'
+    )
+    assert run("build", "--base-url", BASE, "--out", "out", "--exclude", "/3").exit_code == 0
+    assert set_locs("out") == [f"{BASE}/4"]

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 class Cleaned(Batch):
     skipped: pl.DataFrame | None = None
     """Rows left out: `source`, `line`, `loc` as given, `skip`, `detail`, and `address` if it is a valid one."""
+    articles: pl.Series | None = None
+    """The positions of the rows that had a valid news block, however old."""
 
 
 class Cleaner:
@@ -81,9 +83,10 @@ class Cleaner:
             for extension in EXTENSIONS
             if extension.name in batch.items
         }
+        articles = items["news"]["at"] if "news" in items else None
         if self._news_since and "news" in items and items["news"].height:
             items["news"] = self._without_old_news(items["news"], rows)
-        return Cleaned(rows, {name: frame for name, frame in items.items() if frame.height}, skipped)
+        return Cleaned(rows, {name: frame for name, frame in items.items() if frame.height}, skipped, articles)
 
     def _found(self, rows: pl.DataFrame, rule: str, positions: pl.Series, values: pl.Series) -> None:
         if len(positions) and self._findings.wants(rule):

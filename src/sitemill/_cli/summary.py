@@ -74,13 +74,14 @@ def summary_lines(report: Report, out: object) -> list[str]:
     if report.retired:
         lines.append(f"No longer needed, and left empty for 30 days: {', '.join(report.retired[:_FILES])}")
     lines += report.notes
+    statuses = {file.status for file in (*report.files, *report.indexes)}
     fresh = [file.url for file in report.to_submit if file.status == "new"]
     if report.published and fresh:
         lines.append(
             "Next: make each file answer at its address, submit this in Search Console, and add to robots.txt:"
         )
         lines += [f"  Sitemap: {url}" for url in fresh[:_FILES]]
-    elif report.published and all(file.status == "unchanged" for file in (*report.files, *report.indexes)):
+    elif report.published and not report.retired and statuses == {"unchanged"}:
         lines.append("Nothing changed.")
     elif report.published:
         lines.append("Next: deploy the changed files. Engines find them through the address that you submitted.")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import polars as pl
 
@@ -15,8 +16,9 @@ from .._model.options import JOB_GROUPS, Options, Section, Sources
 from .._model.report import Report
 from .._model.text import redact
 from .._pipeline.intake import Supply
-from .._pipeline.mill import Mill, open_store
+from .._pipeline.mill import Mill
 from .._pipeline.parts import slug
+from .._pipeline.sets import open_store
 from .._sources.reader import Tasks
 from .read import save_report
 from .writing import writing_run
@@ -44,6 +46,7 @@ def build(
     settings = Options(options, JOB_GROUPS["build"])
     if out is None:
         raise OptionError("give --out, the folder to write the sitemaps to")
+    settings = _addressed(settings, source, out)
     supplies = _supplies(source, settings)
     with writing_run(settings, *(supply.source for supply in supplies)) as run:
         report = Mill(run, "build", supplies, open_store(out, run), _robots(settings)).produce(_outside(settings))
@@ -61,7 +64,27 @@ def _supplies(source: Any, options: Options) -> list[Supply]:
     if len({slug(str(name)) for name in source}) < len(source):
         raise OptionError("two sections have names that would make the same file names")
     sections = {str(name): each if isinstance(each, Section) else Section(each) for name, each in source.items()}
-    return [_supply(name, each.source, options.but(**each.options)) for name, each in sections.items()]
+    return [_supply(name, each.source, _layered(options, each.options)) for name, each in sections.items()]
+
+
+def _layered(options: Options, own: dict[str, Any]) -> Options:
+    """What any level excludes stays out."""
+    return options.but(**own | {"exclude": options.exclude + own.get("exclude", ())})
+
+
+def _addressed(options: Options, source: Any, out: str | os.PathLike[str]) -> Options:
+    """Sitemaps written below a static site's folder answer below its address."""
+    [site, *others] = source if isinstance(source, Sources) and source else [source]
+    if (
+        others
+        or options.public_url
+        or not (options.base_url and isinstance(site, str | os.PathLike) and os.path.isdir(site))
+    ):
+        return options
+    folder, target = Path(site).resolve(), Path(out).resolve()
+    if folder not in target.parents or "://" in os.fspath(out):
+        return options
+    return options.but(public_url=f"{parse_base(options.base_url).url}/{quote(target.relative_to(folder).as_posix())}")
 
 
 def _supply(name: str, source: Any, options: Options) -> Supply:

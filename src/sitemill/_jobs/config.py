@@ -9,6 +9,7 @@ from typing import Any
 from .._model.errors import OptionError, suggestion
 from .._model.options import JOB_GROUPS, OPTIONS, Options, Section, Sources, names_in
 
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _ABOUT_THE_SOURCE = names_in(["Input", "Database", "Static site", "crawl"])
 
 
@@ -23,9 +24,14 @@ def find_config() -> Path | None:
 def configured(path: Path, source: Any, out: Any, options: dict[str, Any]) -> tuple[Any, Any, dict[str, Any]]:
     """The file's source, output and options, wherever the caller gave none."""
     try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        table = table.get("tool", {}).get("sitemill", table if path.name != "pyproject.toml" else {})
-        settings = _settings(table, path.parent, JOB_GROUPS["build"], ["source", "out", "sections"], source is None)
+        table: Any = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        if isinstance(tools := table.get("tool"), dict) or path.name == "pyproject.toml":
+            table = tools.get("sitemill") if isinstance(tools, dict) else None
+        if not isinstance(table, dict):
+            raise OptionError("there is no table [tool.sitemill]")
+        overridden = _overridden(options | {"source": source, "out": out})
+        table = {key: value for key, value in table.items() if key.replace("-", "_") not in overridden}
+        settings = _settings(table, path.parent, JOB_GROUPS["build"], ["source", "out", "sections"])
         own_source, own_out, sections = (settings.pop(key, None) for key in ("source", "out", "sections"))
         Options(settings)
         if source is not None:  # What the file says about its own source does not fit another.
@@ -42,20 +48,25 @@ def configured(path: Path, source: Any, out: Any, options: dict[str, Any]) -> tu
         raise OptionError(f"cannot read {path}: {error.strerror}") from None
     except ValueError as error:
         raise OptionError(f"{path}: {error}") from None
-    return source, out or own_out, settings | {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in options.items() if value is not None}
+    excluded = Options(settings).exclude + Options({"exclude": given.get("exclude")}).exclude
+    return source, out or own_out, settings | given | {"exclude": excluded}
+
+
+def _overridden(given: dict[str, Any]) -> set[str]:
+    """What the file excludes stays out whatever the flags say."""
+    return {name for name, value in given.items() if value is not None and name != "exclude"}
 
 
 def _section(name: str, table: dict[str, Any], folder: Path, overriding: dict[str, Any]) -> Section:
     try:
-        settings = _settings(table, folder, JOB_GROUPS["section"], ["source"], True)
-        return Section(**{key: value for key, value in settings.items() if overriding.get(key) is None})
+        settings = _settings(table, folder, JOB_GROUPS["section"], ["source"])
+        return Section(**{key: value for key, value in settings.items() if key not in _overridden(overriding)})
     except OptionError as error:
         raise OptionError(f"in [sections.{name}], {error}") from None
 
 
-def _settings(
-    table: dict[str, Any], folder: Path, groups: tuple[str, ...], more: list[str], needs_source: bool
-) -> dict[str, Any]:
+def _settings(table: dict[str, Any], folder: Path, groups: tuple[str, ...], more: list[str]) -> dict[str, Any]:
     known = [name for name in names_in(groups) if OPTIONS[name].kind != "python"] + more
     settings = {}
     for key, value in table.items():
@@ -66,7 +77,7 @@ def _settings(
             raise OptionError(f'unknown key "{key}"{place or suggestion(key, spelled)}')
         if name == "source":
             places = value if isinstance(value, list) else [value]
-            value = Sources(_place(each, folder, key) for each in places) if needs_source else None
+            value = Sources(_place(each, folder, key) for each in places)
         elif name == "out" or (name in OPTIONS and OPTIONS[name].kind == "path"):
             value = _place(value, folder, key)
         elif name == "header":
@@ -87,7 +98,6 @@ def _place(value: Any, folder: Path, key: str) -> str:
 
 def _expanded(text: str) -> str:
     """${NAME} keeps secrets out of the file."""
-    try:
-        return re.sub(r"\$\{(\w+)\}", lambda found: os.environ[found[1]], text)
-    except KeyError as error:
-        raise OptionError(f"the environment variable {error.args[0]} is not set") from None
+    if unset := [name for name in _VARIABLE.findall(text) if not os.environ.get(name)]:
+        raise OptionError(f"the environment variable {unset[0]} is not set")
+    return _VARIABLE.sub(lambda found: os.environ[found[1]], text)

@@ -28,7 +28,7 @@ from .writing import writing_run
 def index(sitemaps: Any, out: str | os.PathLike[str] | IO[bytes], **options: Any) -> Report:
     """Write an index that lists `sitemaps`: their URLs, dicts or `Page`s with dates, or a file of those."""
     settings = Options(options, JOB_GROUPS["index"])
-    with writing_run(settings, sitemaps) as run:
+    with writing_run(settings, sitemaps, out) as run:
         tally = Tally(run)
         children = _children(run, sitemaps, tally)
         report = Report(tally.read, len(children), tally.duplicates, tally.skipped, findings=run.findings.listed())

@@ -13,6 +13,7 @@ _DATABASE_USERINFO = r"(?i)\b((?:postgres(?:ql)?|mysql|mariadb)(?:\+\w+)?://).*@
 def redact(text: str) -> str:
     """Hide the credentials in any address within `text`."""
     text = re.sub(_DATABASE_USERINFO, r"\1***@", text)
+    text = re.sub(r"(?i)((?:^|\s)(?:password|pwd)\s*=\s*)(?:'[^']*'|\S+)", r"\1***", text)  # A libpq string.
     return re.sub(SECRET_PARAMETER, r"\1=***", re.sub(USERINFO, "//***@", text))
 
 

@@ -118,4 +118,8 @@ class Duplicates:
 
 
 def _first_values(rows: pl.DataFrame) -> list[pl.Expr]:
-    return [pl.col(name).first(ignore_nulls=True) for name in FILLED if name in rows.columns]
+    values = {name: pl.col(name).first(ignore_nulls=True) for name in FILLED if name in rows.columns}
+    if "group" in values and "lang" in values:  # One page may serve several locales, each on a row of its own.
+        codes = pl.col("lang").filter(pl.col("group") == values["group"]).drop_nulls().unique(maintain_order=True)
+        values["lang"] = pl.when(codes.len() > 0).then(codes.str.join(" ")).otherwise(values["lang"])
+    return list(values.values())

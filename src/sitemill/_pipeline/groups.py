@@ -21,15 +21,17 @@ def link_groups(spool: Spool, sections: list[str], x_default: str | None) -> Non
     def members_of(number: int) -> pl.DataFrame:
         rows = spool.stored(number)
         group = f"{sections[number]}/" + optional(rows, "group")
-        found = rows.select("at", "source", "line", "loc", optional(rows, "lang"), group=group)
+        found = rows.select("at", "source", "line", "loc", optional(rows, "lang").str.split(" "), group=group)
+        found = found.explode("lang")
         return numbered(found.drop_nulls(["group", "lang"]), number)
 
     def sets_of(group: list[Ticket]) -> pl.DataFrame:
         rows = run.shelf.gather(group).sort("batch", "at")
+        rows = rows.filter(pl.struct("batch", "at", _CODE).is_first_distinct())
         first = rows.select(pl.struct("group", _CODE).is_first_distinct()).to_series()
         run.findings.add_rows("hreflang-conflict", rows.filter(~first))
         rows = rows.filter(first)
-        return rows.select("batch", "at", "group").join(_links(rows, x_default), on="group").drop("group")
+        return rows.select("batch", "at", "group").unique().join(_links(rows, x_default), on="group").drop("group")
 
     for found in run.map(members_of, range(len(spool.batches))):
         members.add(found)

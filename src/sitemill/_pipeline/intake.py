@@ -102,12 +102,18 @@ class Intake:
         self.tally.leave_out(cleaned.skipped)
         rows = with_markup(cleaned)
         if cleaner.options.news:
-            rows = rows.with_columns(optional(rows, "news"))
-            rows = self.tally.without(rows, rows["news"].is_null(), "news-expired")
+            rows = self._fresh_articles(rows, cleaned.articles)
         if not rows.height:
             return counts, None, cleaned.skipped, None
         escapes = "%" in (cleaner.options.base_url or "") or batch.rows["loc"].str.contains("%", literal=True).any()
         return counts, rows["loc"][0], cleaned.skipped, self._duplicates.prepare(rows, escapes)
+
+    def _fresh_articles(self, rows: pl.DataFrame, articles: pl.Series | None) -> pl.DataFrame:
+        is_article = pl.repeat(False, rows.height, eager=True)
+        if articles is not None:
+            is_article.scatter(articles, True)
+        rows = self.tally.without(rows.with_columns(optional(rows, "news")), ~is_article, "news-missing")
+        return self.tally.without(rows, rows["news"].is_null(), "news-expired")
 
     def _with_settled_dates(self, number: int, rows: pl.DataFrame) -> pl.DataFrame:
         if "unsettled" not in rows.columns:

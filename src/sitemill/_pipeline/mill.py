@@ -1,7 +1,6 @@
 """The one pipeline behind build, split and merge."""
 
 import contextlib
-import os
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,11 +8,9 @@ from typing import TYPE_CHECKING
 from .._clean.urls import origins_of
 from .._formats.choice import format_for
 from .._formats.index import Child
-from .._io.folder import Folder
-from .._io.store import BUCKET_URL, HTTP_URL, ReadableStore, Site, Store
-from .._model.errors import OptionError, RefusedError, SourceError
+from .._io.store import Store
+from .._model.errors import OptionError, RefusedError
 from .._model.report import Report
-from .._model.text import redact
 from .._rows.run import Run
 from . import verdicts
 from .changes import Changes, excessive_losses
@@ -23,24 +20,13 @@ from .parts import Parts, host_folder
 from .place import Load, Placer
 from .previous import Previous
 from .publish import Publication
-from .published import Published
 from .recall import recall
 from .render import Renderer
+from .sets import open_sets
 from .staging import Stage, Staged, contents
 
 if TYPE_CHECKING:
     from .._io.robots import Robots
-
-
-def open_store(place: str | os.PathLike[str], run: Run) -> Store:
-    place = os.fspath(place)
-    if BUCKET_URL.match(place):
-        from .._io.bucket import Bucket
-
-        return Bucket(place, run.options.spill_dir)
-    if "://" in place or not place:
-        raise OptionError(f'the output is a folder or a bucket such as s3://name/prefix, not "{redact(place)}"')
-    return Folder(Path(place))
 
 
 class Mill:
@@ -86,9 +72,9 @@ class Mill:
             self._changes = Changes(run)
         spool.defer(Renderer(self.intake, self._format, self._parts))
         recall(spool, self._format, self._parts, previous)
-        for supply in self._supplies:
-            if supply.options.news and not options.section_by:
-                for host in self._parts.first_locs if options.by_host else [""]:
+        for supply in (supply for supply in self._supplies if supply.options.news):  # It has a file on a quiet day too.
+            for host in self._sets:
+                if not options.section_by or supply not in self.intake.supply_of_batch:
                     self._parts.get_or_add(supply, host)
         afresh = options.repack or self._format.is_feed or (len(previous.files) > 1 and self._fits_one_file())
         placer = Placer(self.intake, self._format, self._parts, previous, self._changes)
@@ -120,43 +106,15 @@ class Mill:
 
     def _open_sets(self) -> None:
         options, first_locs = self._options, self._parts.first_locs
-        hosts = [""]
         if options.by_host:
             spool = self.intake.spool
             for origins in self._run.map(lambda n: origins_of(spool.stored(n)["loc"]), range(len(spool.batches))):
                 for origin in origins.unique(maintain_order=True):
                     first_locs.setdefault(host_folder(origin), origin + "/")
             verdicts.refuse_many_hosts(len(first_locs))
-            earlier = (
-                options.previous and not HTTP_URL.match(options.previous) and open_store(options.previous, self._run)
-            )
-            hosts = sorted({*first_locs, *self._store.folders(), *(earlier.folders() if earlier else ())})
         elif self.intake.first_loc:
             first_locs[""] = self.intake.first_loc
-        for host in (host for host in hosts if not host.startswith(".")):
-            store = self._store.below(host) if host else self._store
-            present = Published(store, self._parts, options.index_name)
-            previous = self._previous_set(host, present) if self._job == "build" else None
-            if not host or host in first_locs or (previous and (previous.children or previous.retired)):
-                self._sets[host] = Publication(self._run, store, present, previous, self._parts.naming(host=host))
-
-    def _previous_set(self, host: str, present: Published) -> Published:
-        previous, place = present, self._options.previous
-        if place:
-            where = f"{place.rstrip('/')}/{host}" if host else place
-            store: ReadableStore = (
-                Site(where, self._run.client) if HTTP_URL.match(where) else open_store(where, self._run)
-            )
-            found, index = Published(store, self._parts, self._options.index_name), self._parts.naming().index_name()
-            if found.children:
-                previous = found
-            elif found.head(index) and not (found.is_foreign_sitemap(index) or found.is_marked(index)):
-                raise SourceError(f"cannot read the previous set: {store.location}/{index} is not a sitemap")
-            elif not present.children:
-                self._run.notes.append(f"There is no set of sitemill's at {store.location}, so this is a first run.")
-        if previous.damage:
-            previous.report_damage(self._run.findings, previous.damage, "is missing or cut off")
-        return previous
+        self._sets = open_sets(self._run, self._store, self._parts, continuing=self._job == "build")
 
     def _files(self, stage: Stage, load: Load) -> list[Staged]:
         part, present = load.part, self._sets[load.part.host].present

@@ -87,17 +87,22 @@ class Naming:
             return f"{self._set_stem}-index-{number}.xml"
         return re.sub(r"(?i)\.txt(?=(?:\.gz)?$)", ".xml", self._options.index_name)
 
+    def for_host(self, place: str, first_loc: str | None) -> str:
+        """Where this host's set is, given the place of all the sets."""
+        if not self._host:
+            return place
+        if "{host}" not in place:
+            return f"{place.rstrip('/')}/{self._host}"
+        netloc = origin_of(first_loc or "").partition("://")[2]
+        return place.replace("{host}", netloc if netloc and HTTP_URL.match(place) else self._host)
+
     def url(self, name: str, first_loc: str | None) -> str:
-        folder, base = self._folder, self._options.base_url
-        if folder and self._host:
-            folder = (
-                folder.replace("{host}", self._host) if "{host}" in folder else f"{folder.rstrip('/')}/{self._host}"
-            )
+        folder, base = self._folder and self.for_host(self._folder, first_loc), self._options.base_url
         if folder and HTTP_URL.match(folder):
             folder = parse_base(folder.replace("{host}", "example.com"), self._flag).url
         elif folder:
             folder = quote(folder, safe="/:%").rstrip("/")
-        elif base and not (self._host and first_loc):
+        elif base and not (self._host and first_loc and origin_of(first_loc) != parse_base(base).origin):
             folder = parse_base(base).url
         else:
             folder = origin_of(first_loc or "")

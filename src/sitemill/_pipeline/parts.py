@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from .._clean.column import mapped
-from .._clean.urls import origins_of
+from .._clean.urls import origins_of, parse_base
 from .._formats.format import FileFacts, Format
 from .._model import limits
 from .._model.errors import OptionError
@@ -100,7 +100,10 @@ class Parts(dict[str, Part]):
             return pl.Series([self.get_or_add(supply).key])
         values = optional(rows, "section")
         if by == BY_SEGMENT:
-            pieces = pl.col("loc").str.split_exact("?", 0).struct[0].str.split_exact("/", 4).struct
+            locs = pl.col("loc")
+            if self._options.base_url and (base := parse_base(self._options.base_url)).path:
+                locs = locs.str.replace(f"^{re.escape(base.url)}(?:/|$)", base.origin + "/")
+            pieces = locs.str.split_exact("?", 0).struct[0].str.split_exact("/", 4).struct
             values = pl.when(pieces[4].is_not_null()).then(pieces[3])
         origins = pl.lit(origins_of(rows["loc"])) if self._options.by_host else pl.lit("")
         pairs = rows.with_columns(pair=origins + " " + values.fill_null(""))["pair"]

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urljoin
 
 from .._clean.dates import instant
 from .._formats.index import Child, render_indexes
@@ -22,6 +22,11 @@ from .staging import Stage, Staged, digest_of
 
 BACKUP_FOLDER = ".sitemill-backup"
 Ready = dict[str, tuple[Path | None, str]]  # By name: the staged file and its digest.
+
+
+def _place(url: str) -> str:
+    """An address without what another generator may have spelled otherwise."""
+    return unquote(re.sub(r"(?i)^https?://(?:www\.)?", "", url))
 
 
 class Publication:
@@ -40,6 +45,8 @@ class Publication:
         self._last_journal: Ready = {}
         self._adopted: list[str] = []
         self._expired: list[str] = []
+        self._folder_url = ""
+        self._outside: set[str] = set()
 
     def plan(self, stage: Stage, first_loc: str | None, outside: list[Child], overwrite: bool) -> None:
         """`overwrite` gives up the file under the index's name, whoever wrote it."""
@@ -47,14 +54,18 @@ class Publication:
         lone = options.no_index and len(self.files) == 1 and not outside
         if lone:
             child = self.files[0].child
-            child.name, child.url = naming.lone_name, naming.url(naming.lone_name, first_loc)
+            child.name = options.index_name if overwrite else naming.lone_name
+            child.url = naming.url(child.name, first_loc)
         names = [file.child.name for file in self.files]
         if len({name.lower() for name in [*names, naming.index_name()]}) < len(names) + (not lone):
             raise OptionError("two files of the set would have one name; give each section its own pattern")
         children = [self._entry(file) for file in self.files]
         index_count = 0 if lone or not children else len(render_indexes(children + outside, options, "", {}))
         index_names = [naming.index_name(number + 1) for number in range(index_count)]
-        self._clear_the_way([*names, *index_names], {naming.index_name(), naming.lone_name} if overwrite else set())
+        self._folder_url, self._outside = naming.url("", first_loc), {_place(child.url) for child in outside}
+        if own := [name for name in (*names, *index_names) if _place(naming.url(name, first_loc)) in self._outside]:
+            raise OptionError(f"--also-index is for other sitemaps, and {own[0]} is one of this set's own files")
+        self._clear_the_way([*names, *index_names], {options.index_name} if overwrite else set())
         retired = self._retire(stage, {*names, *index_names})
         if index_names:
             indexes = render_indexes(children + outside, options, options.index_name, retired)
@@ -124,9 +135,8 @@ class Publication:
             return []
         text = (self.store.read(name) or b"").decode(errors="replace")
         locs = re.findall(r"loc>\s*(?:<!\[CDATA\[)?\s*([^<>\s\]]+)", text)
-        names = [
-            unquote(html.unescape(loc).rpartition("/")[2]) for loc in locs if loc not in self._run.options.also_index
-        ]
+        places = [_place(urljoin(self._folder_url, html.unescape(loc))) for loc in locs if "[" not in loc]
+        names = [each.removeprefix(_place(self._folder_url)) for each in places if each not in self._outside]
         return [each for each in names if is_plain_name(each) and self.present.is_foreign_sitemap(each)]
 
     def _retire(self, stage: Stage, wanted: set[str]) -> dict[str, str]:

@@ -38,6 +38,12 @@ class Published:
             self._recover()
         self.child = {child.name: child for child in self.children}.get
 
+    @property
+    def address(self) -> str | None:
+        """The first that the set names, which shows its origin."""
+        first = re.search(rb"<loc>(https?://[^<]*)<", self.head(self._naming.index_name()))
+        return first[1].decode(errors="replace") if first and self.children else None
+
     def has(self, name: str) -> bool:
         return self.names is None or name in self.names
 
@@ -100,7 +106,10 @@ class Published:
         known, main = {child.name for child in self.children}, self._naming.index_name()
 
         def is_live(name: str) -> bool:
-            ours = self.is_marked(name) or (name.endswith((".txt", ".txt.gz")) and self.journal.get(name) == "")
+            # Text has no marker. A site is only read, so there nothing depends on whose file it is.
+            vouched = self.journal.get(name) == "" if self.names is not None else name == self._naming.lone_name
+            is_text = name.endswith((".txt", ".txt.gz"))
+            ours = self.is_marked(name) or (is_text and vouched and (self.names is not None or bool(self.head(name))))
             return ours and name not in known and name not in self.indexes and not self.is_stub(name)
 
         lone = next(filter(is_live, dict.fromkeys([self._naming.lone_name, *self._naming.lone_names])), None)

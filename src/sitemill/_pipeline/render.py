@@ -69,7 +69,7 @@ def newest_first(frames: Iterable[pl.DataFrame], room: Room, tally: Tally) -> It
     for frame in frames:
         rows = stacked([*kept, frame.with_columns(moment=instants(frame["lastmod"]))])
         rows = rows.sort("moment", descending=True, nulls_last=True, maintain_order=True)
-        kept = [rows.head(room.max_urls)]
+        kept = [rows.head(room.max_urls).with_columns(pl.col(pl.String) + "")]  # A copy, so that the batch is freed.
         tally.leave_out(rows.slice(room.max_urls), "feed-older-page")
     for rows in kept:
         end = Ruler(rows).fitting(0, rows.height, room).end

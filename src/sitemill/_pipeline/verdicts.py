@@ -33,7 +33,9 @@ def refuse_bad_input(intake: Intake, job: str, written: int, has_files: bool) ->
         )
     refuse_if_strict(run.findings, options)
     only_news = all(supply.options.news for supply in intake.supplies)
-    if not written and not (only_news and has_files and not tally.bad):
+    # On a quiet day there are no rows, or old articles. Rows of which none is an article are a mistake.
+    is_quiet = run.findings.counts["news-expired"] or not (tally.bad or run.findings.counts["news-missing"])
+    if not written and not (only_news and has_files and is_quiet):
         cause = f"every row was skipped{_commonest(run.findings, options)}" if tally.read else "the input has no rows"
         raise RefusedError(f"there is no URL to write: {cause}")
     if job == "build" and tally.read >= _LEAST_ROWS_JUDGED and tally.bad * 100 > options.max_skipped * tally.read:

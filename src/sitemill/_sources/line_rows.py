@@ -22,6 +22,9 @@ def line_rows(lines: pl.DataFrame) -> pl.DataFrame:
     text = lines["text"].str.replace_many([" | ", " |", "| "], ["\t"] * 3, leftmost=True)
     unmarked = ~text.str.contains("\t", literal=True) & text.str.contains(r"[ |][0-9]{4}-")
     if unmarked.any():  # A bar or a space alone may be part of an address, so a date must follow.
+        pair = text.str.contains(rf"^[^\s|]+[ |]{_DATE}$")  # The usual case needs no captures, which are slow.
+        text, unmarked = text.str.replace("[ |]", "\t").zip_with(pair, text), unmarked & ~pair
+    if unmarked.any():
         spaced = rf"^(\S+)(?: +|\|)({_DATE})(?: +({CHANGE_FREQUENCIES}))?(?: +([01](?:\.[0-9]+)?))?$"
         text = text.str.replace(spaced, "${1}\t${2}\t${3}\t${4}").zip_with(unmarked, text)
     cells = text.str.splitn("\t", len(CORE_FIELDS)).struct.rename_fields(CORE_FIELDS).struct.unnest()

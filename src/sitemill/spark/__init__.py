@@ -34,7 +34,7 @@ def build(
     require("pyspark", "spark", "Building on Spark")
     from .._jobs.read import save_report
     from .._jobs.writing import writing_run
-    from .._pipeline.mill import open_store
+    from .._pipeline.sets import open_store
     from .driver import ClusterMill
 
     settings = Options(options, _OPTIONS)
