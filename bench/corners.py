@@ -58,7 +58,8 @@ def cases(work, scale):
         source = made(work / f"main-{rows}.{suffix}", write)
         yield case(f"From {suffix}", build(source), max(1, source.stat().st_size / main.stat().st_size))
     for name, pages in OBJECTS.items():
-        script = f"import sys, polars, sitemill\nframe = polars.read_csv(sys.argv[1])\nsitemill.build({pages}, sys.argv[2], base_url={BASE!r})"
+        script = "import sys, polars, sitemill\nframe = polars.read_csv(sys.argv[1])\n"
+        script += f"sitemill.build({pages}, sys.argv[2], base_url={BASE!r})"
         yield case(f"From {name}, in Python", [sys.executable, "-c", script, main, out])
     tiny = made(
         work / f"tiny-{rows}",

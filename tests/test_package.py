@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from browsing import chromium, opened, page_server
 from support import BASE, ROOT, program, set_locs, spawn
 
 import sitemill
@@ -53,4 +54,8 @@ def test_an_installed_copy_runs_the_main_job(route, tmp_path):
     call("site/bin/sitemill", "build", "pages.csv", "--base-url", BASE, "--out", "out", **installed)
     assert len(set_locs("out")) == 7
     assert (tmp_path / "site/sitemill/py.typed").exists()
-    assert list((tmp_path / "site/sitemill/_web").rglob("*.html"))
+    command = ["env", f"PYTHONPATH={tmp_path / 'site'}", tmp_path / "site/bin/sitemill"]
+    with page_server(tmp_path, command) as server, chromium() as browser, opened(browser, server.url) as tab:
+        tab.get_by_role("button", name="Try an example").click()
+        tab.get_by_role("button", name="Split", exact=False).last.click()
+        tab.get_by_text("Sitemap: https://").first.wait_for()

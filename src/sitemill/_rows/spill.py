@@ -14,7 +14,7 @@ from .._model.limits import MEBIBYTE
 from .batch import stacked
 
 IN_MEMORY_BYTES = 32 * MEBIBYTE  # A job that shelves no more than this never touches the disk.
-GROUP_BYTES = 32 * MEBIBYTE  # What is partitioned, or grouped, at a time.
+GROUP_BYTES = 24 * MEBIBYTE  # What is partitioned at a time.
 HASH_PARTITIONS = 256
 _WORTH_HOLDING = 2 * MEBIBYTE
 
@@ -158,7 +158,7 @@ class Buckets:
             size = sum(ticket.size for ticket in self._sorted[number])
             if size > room:
                 groups.append([])
-                room = GROUP_BYTES
+                room = GROUP_BYTES // 4  # A join takes several times the size of its rows, and several run at once.
             groups[-1] += self._sorted[number]
             room -= size
         return groups

@@ -43,7 +43,7 @@ RULES = (
     Rule("page-orphan", "warning", "keep", "The sitemap lists a page that no link on the site leads to.",
          "Link to it, or remove it.", f"{_GOOD}\n--- index.html\n<title>Home</title>", _LINKED, _CRAWL),
     Rule("crawl-incomplete", "warning", "keep", "A limit or an outage cut the crawl short.",
-         "Raise --max-pages or --max-depth, --exclude the trap, or try again later.", _LINKED,
+         "Raise --max-pages or --max-depth, block the trap in robots.txt, or try again later.", _LINKED,
          f"{_GOOD}\n--- index.html\n<title>Home</title>", f"{_CRAWL} --max-pages 1"),
     Rule("sitemap-redirects", "warning", "keep", "The sitemap's own address redirects.",
          "Submit and list the address that it ends at.", f"HTTP 301\nLocation: /b.xml\n--- b.xml\n{entry()}",

@@ -139,7 +139,7 @@ class Crawler:
         path, query, _ = link.url.partition("?")
         endless = len(link.url) > MAX_LOC_LENGTH or link.hops > MAX_REDIRECTS or _REPEATING_PATH.search(path)
         if endless or (query and self._barren[path] >= BARREN_VARIANTS):
-            return "in what looks like an endless trap (see --exclude)"
+            return "in what looks like an endless trap"
         if self._depth > self._options.max_depth:
             return f"beyond --max-depth {self._options.max_depth}"
         return self._over_max_pages if self._fetched >= self._options.max_pages else None
