@@ -228,3 +228,9 @@ def test_parquet_with_typed_and_nested_columns():
     assert list(sitemill.read(gzip.compress(buffer.getvalue()))) == [Page(A, DAY, images=[Image(C)]), Page(B)]
     with pytest.raises(SourceError, match="damaged Parquet"):
         locs(buffer.getvalue()[:-20])
+
+
+@pytest.mark.parametrize("line", ['"/a "|" 2026-03-25"', "/a | 2026-03-25|", "/a|2026-03-25", "/a 2026-03-25"])
+def test_dated_lines_as_spreadsheets_save_them(line):
+    text = f"/first\n/b|c\n/second\n/third\n{line}\n".encode()
+    assert [(page.loc, page.lastmod) for page in sitemill.read(text)][1::3] == [("/b|c", None), ("/a", "2026-03-25")]

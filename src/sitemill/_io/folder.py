@@ -67,6 +67,16 @@ def replace_file(path: Path, public: bool = True, locked_by_caller: bool = False
         draft.unlink(missing_ok=True)
 
 
+def _move(staged: Path, to: Path) -> None:
+    """Windows refuses while a web server has the old file open, which does not last."""
+    for _ in range(100 if sys.platform == "win32" else 0):
+        with contextlib.suppress(PermissionError):
+            staged.replace(to)
+            return
+        time.sleep(0.1)
+    staged.replace(to)
+
+
 def _try_lock(file: IO[bytes]) -> bool:
     try:
         if sys.platform == "win32":
@@ -149,7 +159,7 @@ class Folder(Store):
         make_public_folder(self.path)
         for name, (staged, _) in files.items():
             _grant(staged, 0o044)
-            staged.replace(self.path / name)
+            _move(staged, self.path / name)
 
     def copy(self, name: str, to: str) -> None:
         (self.path / to).parent.mkdir(parents=True, exist_ok=True)

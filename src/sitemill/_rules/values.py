@@ -16,7 +16,8 @@ _GOOD = _dated("2026-03-01")
 # fmt: off
 RULES = (
     Rule("lastmod-invalid", "error", "drop", "The date is impossible, incomplete or in no known form.",
-         "Write YYYY-MM-DD, or describe the form with --date-format.", _dated("2026-02-30"), _GOOD),
+         "Write YYYY-MM-DD, or give --date-format. A spreadsheet shows 46106 for a date that is formatted as a number.",
+         _dated("2026-02-30"), _GOOD),
     Rule("lastmod-ambiguous", "error", "drop", "The date could be day-first or month-first.",
          "Write YYYY-MM-DD, or give --date-format day-first or month-first.", _dated("03/04/2026"), _GOOD),
     Rule("lastmod-placeholder", "warning", "drop", "The date is a placeholder: year 0 or 1, or the Unix epoch.",

@@ -20,6 +20,12 @@ def line_rows(lines: pl.DataFrame) -> pl.DataFrame:
             "text"
         )
     text = lines["text"].str.replace_many([" | ", " |", "| "], ["\t"] * 3, leftmost=True)
+    if text.str.contains("|", literal=True).any():  # As a spreadsheet saves it: cells in quotes, or a bar at the end.
+        quoted = text.str.contains(r'^".*"\|".*"$')
+        if quoted.any():
+            text = text.str.strip_chars('"').str.replace_all('"|"', "\t", literal=True).zip_with(quoted, text)
+        if (tabbed := text.str.contains(r"\t.*\|")).any():
+            text = text.str.replace_all(r"\|([^\t|]*)$", "\t${1}").zip_with(tabbed, text)
     unmarked = ~text.str.contains("\t", literal=True) & text.str.contains(r"[ |][0-9]{4}-")
     if unmarked.any():  # A bar or a space alone may be part of an address, so a date must follow.
         pair = text.str.contains(rf"^[^\s|]+[ |]{_DATE}$")  # The usual case needs no captures, which are slow.
