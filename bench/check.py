@@ -11,4 +11,4 @@ def cases(work: Path, scale: float):
     build = [*SITEMILL, "build", main_csv(work, rows), "--base-url", BASE, "--out"]
     folder = made(work / f"checked-{rows}", lambda to: subprocess.run([*build, to], check=True, capture_output=True))
     xmllint = ["xmllint", "--noout", "--schema", SHARED / "schemas" / "sitemap.xsd", *folder.glob("sitemap-*.xml")]
-    yield Case(f"check {rows:,} URLs", [*SITEMILL, "check", folder], "xmllint --schema", xmllint, 1.5, most_mb=600)
+    yield Case(f"Check {rows:,} URLs", [*SITEMILL, "check", folder], "xmllint --schema", xmllint, 1.5, most_mb=600)

@@ -23,6 +23,7 @@ FLAGS = [
     "--sort-query --drop-params utm_*",
     "--format txt",
     "--format rss",
+    "--format atom",
 ]
 OBJECTS = {
     "a data frame": "frame",
@@ -69,3 +70,21 @@ def cases(work, scale):
     )
     size = sum(path.stat().st_size for path in tiny.iterdir()) / main.stat().st_size
     yield case("From 5,000 small sitemaps", build(tiny / "sitemap.xml"), size)
+
+    published = made(
+        work / f"set-{rows}", lambda to: subprocess.run([*build(main), "--out", to], check=True, capture_output=True)
+    )
+    for kind in ("csv", "jsonl", "parquet"):
+        yield case(f"`list --format {kind}`", [*SITEMILL, "list", published, "--out", out / f"pages.{kind}"], size)
+    yield case("`diff` of two sets", [*SITEMILL, "diff", published, tiny], 2 * size)
+    unknown = made(work / f"unknown-{rows}.xml", lambda to: with_unknown_elements(published, to))
+    yield case("An unknown element in every entry", build(unknown), unknown.stat().st_size / main.stat().st_size)
+
+
+def with_unknown_elements(published, to):
+    """Such entries are parsed one by one, by lxml."""
+    entries = (line for path in published.glob("*-*") for line in path.open(encoding="utf-8") if "<url>" in line)
+    with to.open("w", encoding="utf-8") as file:
+        file.write('<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:m="urn:mobile">\n')
+        file.writelines(entry.replace("</url>", "<m:mobile/></url>") for entry in entries)
+        file.write("</urlset>\n")

@@ -64,7 +64,7 @@ def cases(work: Path, scale: float) -> Iterator[Case]:
         whole = build(database, "--query", "select loc, lastmod from pages")
         by_key = build(database, "--query", "select id, loc, lastmod from pages", "--key", "id")
         for title, command in ((name, whole), (f"{name}, by key", by_key)):
-            yield Case(f"build from {title}", command, "the same from CSV", build(source), 1 / 2.2, 500, before)
+            yield Case(f"Build from {title}", command, "the same from CSV", build(source), 1 / 2.2, 500, before)
 
     yield from queries("SQLite", made(work / f"main-{rows}.db", lambda to: fill_sqlite(source, to)))
 
@@ -79,7 +79,7 @@ def cases(work: Path, scale: float) -> Iterator[Case]:
     shop = made(work / f"shop-{products}.db", lambda to: fill_shop(products, to))
     manage = ["env", f"SHOP_DATABASE={shop}", *MANAGE]
     ours = [*manage, "build_sitemaps", "--sitemaps", "shop.sitemaps.PRODUCTS", "--out", out]
-    yield Case("build from Django", ours, "Django's views", [*manage, "shell", "-c", DJANGO_VIEWS], 3, None, before, 1)
+    yield Case("Build from Django", ours, "Django's views", [*manage, "shell", "-c", DJANGO_VIEWS], 3, None, before, 1)
 
     spark = [sys.executable, "-c", SPARK, source, out]
-    yield Case("build on Spark, two workers", spark, "one process", build(source), 0, None, before, 1)
+    yield Case("Build on Spark, two workers", spark, "one process", build(source), 0, None, before, 1)

@@ -28,6 +28,7 @@ class Case:
     most_mb: float | None = None
     before: Callable[[], None] | None = None
     rounds: int | None = None
+    own_process: bool = True  # Else the command only sets the work off, and its memory says nothing.
 
 
 def measure(command: list) -> tuple[float, float]:

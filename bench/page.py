@@ -111,10 +111,18 @@ def cases(work: Path, scale: float):
     try:
         budget = [sys.executable, "-S", "-c", f"import time; time.sleep({PASTE_SECONDS})"]
         yield Case(
-            f"page: paste {len(pasted):,}", ask("paste"), f"a {PASTE_SECONDS} s budget", budget, 1, before=prepare
+            f"Web page: paste {len(pasted):,}",
+            ask("paste"),
+            f"a {PASTE_SECONDS} s budget",
+            budget,
+            1,
+            before=prepare,
+            own_process=False,
         )
         command = [*SITEMILL, "split", str(table), "--base-url", BASE, "--out", str(work / "page-split")]
-        yield Case(f"page: drop {rows:,}", ask("drop"), "sitemill split", command, 0.4, before=prepare)
+        yield Case(
+            f"Web page: drop {rows:,}", ask("drop"), "sitemill split", command, 0.4, before=prepare, own_process=False
+        )
         if scale >= 1:  # A smaller job is over before it can be cancelled.
             prepare()
             subprocess.run(ask("cancel"), check=True)

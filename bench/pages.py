@@ -137,7 +137,7 @@ def cases(work: Path, scale: float):
     shutil.rmtree(folder, ignore_errors=True)
     indexable = write_site(site, pages)
     yield Case(
-        f"build, {pages:,} static pages",
+        f"Build, {pages:,} static pages",
         [*SITEMILL, "build", site, "--base-url", "https://shop.example", "--out", out],
         "selectolax, parsing only",
         [sys.executable, "-c", SELECTOLAX, site],

@@ -27,16 +27,16 @@ def row(case: Case, rounds: int) -> str:
             side.append(measure(command))
     ours, peer = (statistics.median(seconds for seconds, _ in side) for side in timings)
     megabytes = max(size for _, size in timings[0])
-    targets = [f"{case.at_least:.2f}x"] * bool(case.at_least) + [f"{case.most_mb} MB"] * bool(case.most_mb)
+    targets = [f"{case.at_least:.3g}x"] * bool(case.at_least) + [f"{case.most_mb} MB"] * bool(case.most_mb)
     met = peer / ours >= case.at_least and megabytes <= (case.most_mb or megabytes)
     verdict = ", ".join(targets) + ("" if met else " **missed**")
     cells = [
         case.name,
         f"{ours:.2f}",
-        f"{megabytes:.0f}",
+        f"{megabytes:.0f}" * case.own_process,
         case.peer_name,
         f"{peer:.2f}",
-        f"{peer / ours:.2f}x",
+        f"{peer / ours:.3g}x",
         verdict,
     ]
     return f"| {' | '.join(cells)} |"
