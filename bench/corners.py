@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import polars as pl
 from harness import BASE, SITEMILL, Case, emptied, made, main_csv
@@ -77,14 +78,14 @@ def cases(work, scale):
     for kind in ("csv", "jsonl", "parquet"):
         yield case(f"`list --format {kind}`", [*SITEMILL, "list", published, "--out", out / f"pages.{kind}"], size)
     yield case("`diff` of two sets", [*SITEMILL, "diff", published, tiny], 2 * size)
-    unknown = made(work / f"unknown-{rows}.xml", lambda to: with_unknown_elements(published, to))
-    yield case("An unknown element in every entry", build(unknown), unknown.stat().st_size / main.stat().st_size)
+    for number, element in enumerate(["<m:mobile/>", "<m:stock>4</m:stock>"]):
+        source = made(work / f"unknown-{number}-{rows}.xml", partial(with_element, published, element))
+        yield case(f"`{element}` in every entry", build(source), source.stat().st_size / main.stat().st_size)
 
 
-def with_unknown_elements(published, to):
-    """Such entries are parsed one by one, by lxml."""
+def with_element(published, element, to):
     entries = (line for path in published.glob("*-*") for line in path.open(encoding="utf-8") if "<url>" in line)
     with to.open("w", encoding="utf-8") as file:
-        file.write('<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:m="urn:mobile">\n')
-        file.writelines(entry.replace("</url>", "<m:mobile/></url>") for entry in entries)
+        file.write('<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:m="urn:shop">\n')
+        file.writelines(entry.replace("</url>", element + "</url>") for entry in entries)
         file.write("</urlset>\n")

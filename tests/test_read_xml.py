@@ -5,7 +5,7 @@ import time
 
 import pytest
 from reading import NAMESPACES, A, B, C, D, Trickle, dated, document, locs, rules, url
-from support import NS, sitemapindex, urlset
+from support import BASE, NS, sitemapindex, urlset
 
 import sitemill
 from sitemill import Image, Page, SourceError
@@ -166,3 +166,12 @@ def test_what_is_no_sitemap_or_past_a_limit_is_refused_quickly(message):
     with pytest.raises(SourceError, match=message):
         locs(data)
     assert time.process_time() - started < 5
+
+
+def test_an_empty_unknown_element_is_carried_wherever_it_stands():
+    entries = ["{loc}<m:mobile/>", "{loc}", "<m:mobile/>{loc}", "{loc}<m:tablet/>", "{loc}<m:mobile/>\n<m:mobile/> "]
+    body = "".join(f"<url>{entry.format(loc=f'<loc>{BASE}/{n}</loc>')}</url>" for n, entry in enumerate(entries))
+    pages = sitemill.read(f'<urlset xmlns="{NS}" xmlns:m="urn:m">{body}</urlset>'.encode())
+    mobile, tablet = '<m:mobile xmlns:m="urn:m"/>', '<m:tablet xmlns:m="urn:m"/>'
+    assert [page.extra for page in pages] == [mobile, None, mobile, tablet, mobile * 2]
+    assert pages.report.findings == []

@@ -1,6 +1,7 @@
 """Entries read column-wise. A grammar vouches for the plain ones, and the others go to lxml."""
 
 import itertools
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -110,7 +111,9 @@ class ParseUrlset:
         column = Column(written)
         plain = column.has(_grammar(extensions, ordered=True)) & closed
         irregular = (~plain & closed).scatter(loud, True)
+        extra = None
         if irregular.any():
+            extra = self._without_last_flag(column, irregular & closed)
             for part in column.where(irregular & closed):
                 self._second_chance(part, extensions)
             plain = closed & column.values.is_not_null()
@@ -121,6 +124,7 @@ class ParseUrlset:
 
         pieces, loc_lines = _with_lines(pieces) if holds(b"\n").any() else (pieces, pieces["line"])
         rows = pieces.with_columns(text=column.values, line=loc_lines).with_row_index("order")
+        rows = rows if extra is None else rows.with_columns(extra=extra)
         for rule, positions in column.noted:
             shown = rows[positions].filter(plain.gather(positions))
             self.reading.run.findings.add_rows(rule, shown, text_of(shown["text"], "loc"))
@@ -129,6 +133,19 @@ class ParseUrlset:
             others = pieces.with_columns(closed=closed).with_row_index("order").filter(irregular)
             batch = joined([batch, self._one_by_one(others)], ("order",))
         return Batch(batch.rows.drop("order"), batch.items)
+
+    def _without_last_flag(self, column: Column, mask: pl.Series) -> pl.Series | None:
+        """Some generators end every entry with an empty element, such as <mobile:mobile/>. Returns it as `extra`."""
+        first = str(column.values.filter(mask).first())
+        flag = re.search(r"<([a-z]+):([a-z]+) ?/>\Z", first.rstrip(" \t\n")[-200:])
+        namespace = flag and self.context.foreign_namespace(flag[1])
+        if not (flag and namespace) or self.reading.audit:
+            return None
+        texts = column.values.str.strip_chars_end(" \t\n")
+        flagged = texts.str.ends_with(flag[0]) & mask
+        column.values = texts.str.strip_suffix(flag[0]).zip_with(flagged, column.values)
+        markup = f'<{flag[1]}:{flag[2]} xmlns:{flag[1]}="{namespace}"/>'
+        return each(flagged, pl.when(VALUE).then(pl.lit(markup)))
 
     def _second_chance(self, column: Column, extensions: tuple[Extension, ...]) -> None:
         """Mend what is common and simple. What still is not plain becomes null."""
