@@ -6,6 +6,7 @@ import importlib
 import os
 import signal
 import sys
+from types import FrameType
 from typing import NoReturn
 
 import click
@@ -66,8 +67,14 @@ def cli() -> None:
     """Build, read, split, merge, check, publish, serve and submit sitemaps."""
 
 
+def _as_interrupt(number: int, frame: FrameType | None) -> None:
+    """Through the handler of Ctrl-C, which an event loop replaces with one that stops between requests."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(number, frame)
+
+
 def main() -> NoReturn:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that staged files are cleaned up.
+    signal.signal(signal.SIGTERM, _as_interrupt)  # So that staged files are cleaned up.
     # Batches already run side by side, and with a pool of its own Polars would pass each small step between threads.
     os.environ.setdefault("POLARS_MAX_THREADS", "1")
     # Its allocator is to reuse memory across threads, as fresh pages cost more than the work done on them.
