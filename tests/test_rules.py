@@ -78,7 +78,7 @@ def test_the_examples(rule, tmp_path, request):
 
 
 def test_the_reference_is_current():
-    assert (ROOT / "docs/rules.md").read_text("utf-8") == page(), "python -m sitemill._rules.reference > docs/rules.md"
+    assert (ROOT / "docs/rules.md").read_text("utf-8") == page(), "python docs/generate.py"
 
 
 def test_the_command_lists_and_explains():

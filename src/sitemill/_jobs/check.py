@@ -78,7 +78,7 @@ class _Check:
             for _ in self._spool.map(lambda *_: None, "Finding duplicates"):  # The pass in which they are reported.
                 pass
 
-        report = Report(tally.read, tally.read - tally.duplicates - tally.skipped, tally.duplicates, tally.skipped)
+        report = tally.report()
         report.indexes, report.files = self._files.judge(self._documents, self._census.files)
         report.sections, report.months = self._census.sections(), self._census.months()
         if self._live:

@@ -15,7 +15,6 @@ from .._model import limits
 from .._model.errors import OptionError
 from .._model.report import SitemapFile
 from .._model.text import counted, redact
-from .._rows.batch import Batch, places
 from .._rows.run import Run
 from .._sources.document import Document
 from .check_census import Contents
@@ -107,11 +106,7 @@ class Files:
 
     def _check_index(self, index: Document, contents: Mapping[int, Contents]) -> str | None:
         """Returns its newest date."""
-        locs, lastmods, lines = zip(*index.children, strict=True)
-        rows = places(index.source, list(lines)).with_columns(
-            loc=pl.Series(locs, dtype=pl.String), lastmod=pl.Series(lastmods, dtype=pl.String)
-        )
-        cleaned = self._cleaner.clean(Batch(rows))
+        cleaned = self._cleaner.clean(index.children_as_rows())
         if cleaned.skipped is not None:
             for (rule,), part in cleaned.skipped.group_by("skip"):
                 self._findings.add_rows(rule, part)

@@ -1,6 +1,7 @@
 """A site's indexable pages, found by following its links."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -56,14 +57,7 @@ class Crawl:
                     yield cleaned
             for pattern in sorted(cleaner.filters.unmatched):
                 run.findings.add("filter-unmatched", None, None, pattern)
-        self._report = Report(
-            read=tally.read,
-            written=tally.read - tally.skipped,
-            skipped=tally.skipped,
-            findings=run.findings.listed(),
-            notes=run.notes,
-            complete=not run.gaps,
-        )
+        self._report = replace(tally.report(), findings=run.findings.listed(), notes=run.notes, complete=not run.gaps)
         save_report(self._report, self._options)
 
 

@@ -1,10 +1,9 @@
 """An index over sitemaps that already exist."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
-
-import polars as pl
 
 from .._clean.rows import Cleaner
 from .._formats.index import Child, render_indexes
@@ -17,7 +16,7 @@ from .._pipeline.naming import Naming
 from .._pipeline.staging import packed_for
 from .._pipeline.tally import DUPLICATE, Tally
 from .._pipeline.verdicts import refuse_if_strict
-from .._rows.batch import Batch, optional, places, stacked
+from .._rows.batch import optional, stacked
 from .._rows.run import Run
 from .._sources.document import Reading
 from .._sources.reader import Reader
@@ -31,7 +30,7 @@ def index(sitemaps: Any, out: str | os.PathLike[str] | IO[bytes], **options: Any
     with writing_run(settings, sitemaps, out) as run:
         tally = Tally(run)
         children = _children(run, sitemaps, tally)
-        report = Report(tally.read, len(children), tally.duplicates, tally.skipped, findings=run.findings.listed())
+        report = replace(tally.report(), findings=run.findings.listed())
         try:
             if run.gaps:
                 raise RefusedError(f"the input is incomplete: {run.gaps[0]}")
@@ -58,10 +57,8 @@ def _children(run: Run, sitemaps: Any, tally: Tally) -> list[Child]:
         if tally.read > limits.MAX_CHILDREN:
             raise OptionError(f"there are over {limits.MAX_CHILDREN:,} sitemaps to list")
     for document in (each for each in reader.documents if each.children):
-        locs, dates, lines = zip(*document.children, strict=True)
-        values = pl.DataFrame({"loc": locs, "lastmod": dates}, {"loc": pl.String, "lastmod": pl.String})
-        batches.append(Batch(places(document.source, list(lines)).hstack(values)))
-        tally.read += len(locs)
+        batches.append(document.children_as_rows())
+        tally.read += len(document.children)
     cleaned = [cleaner.clean(batch) for batch in batches if batch.rows.height]
     if not cleaned:
         return []

@@ -13,6 +13,7 @@ from .._model.report import Report
 from .._pipeline.duplicates import MOST_INPUTS_COMPARED
 from .._pipeline.intake import Intake, Supply
 from .._pipeline.mill import Mill
+from .._pipeline.naming import is_text_name
 from .._pipeline.sets import open_store
 from .._rows.run import Run
 from .read import save_report
@@ -49,7 +50,7 @@ def merge(source: Any, out: str | os.PathLike[str] | IO[bytes], **options: Any) 
 
 def _merge_to_file(source: Any, out: Path, options: Options) -> Report:
     name = out.name + ".gz" * (options.gzip and not out.name.endswith(".gz"))
-    is_text = name.endswith((".txt", ".txt.gz")) and "format" not in options.given
+    is_text = is_text_name(name) and "format" not in options.given
     options = options.but(index_name=name, gzip=name.endswith(".gz"), format="txt" if is_text else options.format)
     with writing_run(options, source, out) as run:
         return _merged(run, source, out.parent)

@@ -1,11 +1,11 @@
 """What the submitting jobs share: absolute addresses, and requests that back off."""
 
-import re
 from typing import Any
 
 import ada_url
 
 from .._io.http import Client, FetchError, Response
+from .._io.store import HTTP_URL
 from .._io.streams import unpack
 from .._model import limits
 from .._model.errors import OptionError, SourceError, SubmitError
@@ -17,7 +17,7 @@ _MAX_ANSWER_BYTES = 32 * limits.MEBIBYTE  # Room for Search Console's list of 50
 
 def absolute(url: str, what: str) -> ada_url.URL:
     """An address that is to be handed to an engine."""
-    if not re.match(r"(?i)https?://", url) or not url.isprintable() or not ada_url.check_url(url):
+    if not HTTP_URL.match(url) or not url.isprintable() or not ada_url.check_url(url):
         raise OptionError(f'{what} must be a full address such as https://example.com/..., not "{redact(url)}"')
     parsed = ada_url.URL(url)
     if parsed.username or parsed.password:

@@ -61,7 +61,7 @@ def _discover(client: Client, url: str) -> list[tuple[str, str]]:
         in_feed = _feed_links(unpack(response.body.read(), limits.MAX_BYTES))
     except SourceError as error:
         raise SubmitError(f"cannot read the feed {redact(url)}: {error}") from None
-    in_headers = _header_links(", ".join(text for name, text in response.headers.items() if name.lower() == "link"))
+    in_headers = _header_links(", ".join(response.all("Link")))
 
     def targets(relation: str) -> list[str]:
         """WebSub has the headers looked at first."""

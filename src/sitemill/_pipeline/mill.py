@@ -67,7 +67,7 @@ class Mill:
     def _stage(self, stage: Stage, outside: list[Child]) -> None:
         run, options, spool = self._run, self._options, self.intake.spool
         self._open_sets()
-        previous = Previous(run, {host: each.previous for host, each in self._sets.items() if each.previous})
+        previous = self._previous()
         if self._job == "build" and (previous.files or not self._format.is_feed):
             self._changes = Changes(run)
         spool.defer(Renderer(self.intake, self._format, self._parts))
@@ -82,15 +82,28 @@ class Mill:
         staged: dict[str, list[Staged]] = {}
         for key, files in run.map(lambda load: (load.part.key, self._files(stage, load)), loads):
             staged.setdefault(key, []).extend(files)
+        self._judge_and_plan(stage, staged, previous, self._changes, outside)
+
+    def _previous(self) -> Previous:
+        return Previous(self._run, {host: each.previous for host, each in self._sets.items() if each.previous})
+
+    def _judge_and_plan(
+        self,
+        stage: Stage,
+        staged: dict[str, list[Staged]],
+        previous: Previous,
+        changes: Changes | None,
+        outside: list[Child],
+    ) -> None:
+        """`staged` holds the files by part."""
         for part in self._parts.in_order():
             self._sets[part.host].files += sorted(staged.get(part.key, []), key=lambda file: file.child.number)
         written = Counter({key: sum(file.child.urls for file in files) for key, files in staged.items()})
         verdicts.refuse_bad_input(self.intake, self._job, written.total(), bool(staged))
-        if self._changes:
-            self._changes.net()
-            verdicts.refuse_losses(
-                list(excessive_losses(previous, self._changes, written, options.allow_shrink)), options
-            )
+        if changes:
+            changes.net()
+            losses = excessive_losses(previous, changes, written, self._options.allow_shrink)
+            verdicts.refuse_losses(list(losses), self._options)
         for host, each in self._sets.items():
             each.plan(stage, self._parts.first_locs.get(host), outside, overwrite=self._job == "merge")
 
@@ -128,8 +141,7 @@ class Mill:
         return files
 
     def _report(self, published: bool, refused: bool = False) -> Report:
-        run, tally = self._run, self.intake.tally
-        report = Report(tally.read, tally.read - tally.duplicates - tally.skipped, tally.duplicates, tally.skipped)
+        run, report = self._run, self.intake.tally.report()
         report.published, report.complete = published, not run.gaps
         for host, each in () if refused else self._sets.items():
             for file in (*each.report.files, *each.report.indexes):

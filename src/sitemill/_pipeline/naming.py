@@ -18,6 +18,10 @@ def is_plain_name(name: str) -> bool:
     return not _UNFIT_NAME.search(name)
 
 
+def is_text_name(name: str) -> bool:
+    return name.endswith((".txt", ".txt.gz"))
+
+
 def checked_name(name: str, flag: str) -> str:
     if not is_plain_name(name):
         raise OptionError(f'{flag} must end in a plain file name, such as sitemap-N.xml, not "{name}"')

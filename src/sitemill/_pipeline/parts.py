@@ -51,10 +51,9 @@ def clamped_urls(options: Options) -> int:
 
 def slug(value: str) -> str:
     """A value as a piece of a file name. Other scripts leave no letters, so a checksum tells them apart."""
-    letters = "-".join(re.findall("[a-z0-9_]+", value.lower()))[:60]
+    letters = "-".join(re.findall("[a-z0-9_]+", re.sub("%..", " ", value.lower())))[:60]
     if value.isascii() and "%" not in value:
         return letters or _UNSORTED
-    letters = "-".join(re.findall("[a-z0-9_]+", re.sub("%..", " ", value.lower())))[:60]
     return f"{letters}-{zlib.crc32(value.lower().encode()):08x}".lstrip("-")
 
 

@@ -13,6 +13,7 @@ from .._model.limits import MEBIBYTE
 from .._rows.batch import as_text
 from .._rows.run import Run
 from .._rows.spill import Ticket
+from .naming import is_text_name
 from .parts import part_key
 from .published import Published
 from .staging import digest_of, locs_of
@@ -34,7 +35,7 @@ class OldFile:
 
     @property
     def separator(self) -> bytes:
-        return b"\n" if self.child.name.endswith((".txt", ".txt.gz")) else _ENTRY_END
+        return b"\n" if is_text_name(self.child.name) else _ENTRY_END
 
 
 @dataclass(eq=False)

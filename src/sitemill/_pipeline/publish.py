@@ -16,7 +16,7 @@ from .._model import limits
 from .._model.errors import OptionError, RefusedError
 from .._model.report import Report, SitemapFile
 from .._rows.run import Run
-from .naming import Naming, is_plain_name
+from .naming import Naming, is_plain_name, is_text_name
 from .published import Published
 from .staging import Stage, Staged, digest_of
 
@@ -63,8 +63,9 @@ class Publication:
         index_count = 0 if lone or not children else len(render_indexes(children + outside, options, "", {}))
         index_names = [naming.index_name(number + 1) for number in range(index_count)]
         self._folder_url, self._outside = naming.url("", first_loc), {_place(child.url) for child in outside}
-        if own := [name for name in (*names, *index_names) if _place(naming.url(name, first_loc)) in self._outside]:
-            raise OptionError(f"--also-index is for other sitemaps, and {own[0]} is one of this set's own files")
+        own = (name for name in (*names, *index_names) if _place(naming.url(name, first_loc)) in self._outside)
+        if outside and (name := next(own, None)):
+            raise OptionError(f"--also-index is for other sitemaps, and {name} is one of this set's own files")
         self._clear_the_way([*names, *index_names], {options.index_name} if overwrite else set())
         retired = self._retire(stage, {*names, *index_names})
         if index_names:
@@ -156,7 +157,7 @@ class Publication:
                 continue
             retired[name] = day
             if not is_stub:
-                empty = b"" if name.endswith((".txt", ".txt.gz")) else retired_stub(self._run.options.index_name, day)
+                empty = b"" if is_text_name(name) else retired_stub(self._run.options.index_name, day)
                 self._stubs[name] = stage.write(name, [empty]), digest_of([empty])
         self.report.retired = sorted(leaving & self._stubs.keys())
         return retired

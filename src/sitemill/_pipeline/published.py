@@ -9,7 +9,7 @@ from .._formats.markup import FORMAT_VERSION, read_comment
 from .._io.store import ReadableStore
 from .._model.errors import PublishError
 from .._rows.findings import Findings
-from .naming import is_plain_name
+from .naming import is_plain_name, is_text_name
 from .parts import Parts
 
 _A_SITEMAP = re.compile(rb"<(?:[\w.-]+:)?(?:sitemapindex|urlset|rss|feed)\b|\A\W*https?://")
@@ -108,7 +108,7 @@ class Published:
         def is_live(name: str) -> bool:
             # Text has no marker. A site is only read, so there nothing depends on whose file it is.
             vouched = self.journal.get(name) == "" if self.names is not None else name == self._naming.lone_name
-            is_text = name.endswith((".txt", ".txt.gz"))
+            is_text = is_text_name(name)
             ours = self.is_marked(name) or (is_text and vouched and (self.names is not None or bool(self.head(name))))
             return ours and name not in known and name not in self.indexes and not self.is_stub(name)
 

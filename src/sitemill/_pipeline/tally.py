@@ -7,6 +7,7 @@ import polars as pl
 
 from .._formats.tables import csv_lines
 from .._io.folder import replace_file
+from .._model.report import Report
 from .._model.text import SECRET_PARAMETER, USERINFO
 from .._rows.batch import BATCH_ROWS, optional
 from .._rows.run import Run
@@ -51,6 +52,10 @@ class Tally:
             return rows
         self.leave_out(rows.filter(unwanted), rule)
         return rows.filter(~unwanted)
+
+    def report(self) -> Report:
+        """The counts alone. Every row that was not left out is written."""
+        return Report(self.read, self.read - self.duplicates - self.skipped, self.duplicates, self.skipped)
 
     def write_rejects(self) -> None:
         if not (self._rejects and self._run.options.rejects):

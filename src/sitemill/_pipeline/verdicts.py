@@ -9,6 +9,7 @@ from .._model.text import counted
 from .._rows.findings import Findings
 from .._rules import RULES
 from .intake import Intake, Supply
+from .pack import clamped_bytes
 from .parts import clamped_urls
 from .publish import Publication
 
@@ -78,7 +79,7 @@ def layout_notes(publication: Publication, options: Options, job: str) -> Iterat
     if options.no_index and indexes:
         cause = "The URLs pass the limits of one file" if job == "merge" else "One file cannot hold this set"
         yield f"{cause}, so {indexes[0].name} is an index of {counted(len(files), 'file')}."
-    most = min(options.max_bytes, limits.MAX_BYTES)
+    most = clamped_bytes(options)
     if any(
         file.urls < clamped_urls(options) and file.bytes + 3 * file.bytes / file.urls > most
         for file in files[:-1]

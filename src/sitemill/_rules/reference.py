@@ -9,7 +9,7 @@ _INTRODUCTION = """\
 # Rules
 
 `sitemill check` reports these rules, and `build`, `split` and `merge` use the same names for what they skip or repair.
-`sitemill rules NAME` explains one. `python -m sitemill._rules.reference > docs/rules.md` writes this page.
+`sitemill rules NAME` explains one. `python docs/generate.py` writes this page.
 
 | Severity | Meaning |
 |---|---|
@@ -59,7 +59,3 @@ def page() -> str:
             for rule in rules
         ]
     return "\n".join(parts)
-
-
-if __name__ == "__main__":
-    print(page(), end="")

@@ -4,7 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+import polars as pl
+
 from .._model.options import Options
+from .._rows.batch import Batch, places
 from .._rows.run import Run
 
 Kind = Literal["urlset", "index", "text", "feed", "table"]
@@ -36,6 +39,11 @@ class Document:
     truncated: bool = False
     failed: bool = False
     may_be_empty: bool = False  # Retired, or news on a quiet day.
+
+    def children_as_rows(self) -> Batch:
+        locs, lastmods, lines = zip(*self.children, strict=True)
+        values = pl.DataFrame({"loc": locs, "lastmod": lastmods}, {"loc": pl.String, "lastmod": pl.String})
+        return Batch(places(self.source, list(lines)).hstack(values))
 
 
 @dataclass(eq=False)

@@ -14,6 +14,7 @@ from .._clean.urls import origin_of
 from .._io.http import AGENT, ATTEMPTS, LONGEST_PAUSE, FetchError, Response, http_time
 from .._io.media import ASSET_TYPES
 from .._io.robots import Robots, fetch_robots
+from .._io.store import HTTP_URL
 from .._io.streams import GZIP_MAGIC, Unpacked
 from .._model.errors import SourceError
 from .._model.limits import MAX_PAGE_BYTES
@@ -166,5 +167,5 @@ def _last_modified(response: Response) -> str | None:
 def trust_typed(run: Run, *urls: str | None) -> None:
     """Let these addresses, which the user typed, be private and get the user's headers."""
     for url in urls:
-        if url and re.match(r"(?i)https?://", url):
+        if url and HTTP_URL.match(url):
             run.client.trust(url)

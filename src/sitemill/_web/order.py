@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from .._io.store import HTTP_URL
 from .._model.errors import OptionError
 from .._model.options import JOB_GROUPS, OPTIONS, Options, flag, names_in
 
@@ -72,7 +73,7 @@ def _side(asked: dict[str, Any], folder: str) -> Side:
     addresses, files = list(asked.get("addresses", [])), asked.get("files", [])
     if not 0 < len(addresses) + len(files) <= MAX_INPUTS:
         raise OptionError(f"give between 1 and {MAX_INPUTS:,} files or addresses")
-    if not all(re.match(r"(?i)https?://", address) for address in addresses):
+    if not all(map(HTTP_URL.match, addresses)):
         raise OptionError("an address must start with http:// or https://")
     if not all(type(file["size"]) is int and file["size"] >= 0 for file in files):
         raise TypeError

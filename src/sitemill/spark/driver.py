@@ -21,13 +21,11 @@ from .._io.store import Store
 from .._model.errors import RefusedError
 from .._model.extensions import EXTENSIONS
 from .._model.limits import MEBIBYTE
-from .._pipeline import verdicts
-from .._pipeline.changes import Changes, excessive_losses
+from .._pipeline.changes import Changes
 from .._pipeline.duplicates import FILLED
 from .._pipeline.intake import Intake, Supply
 from .._pipeline.mill import Mill
 from .._pipeline.parts import clamped_urls, host_folder
-from .._pipeline.previous import Previous
 from .._pipeline.staging import Stage, Staged
 from .._rows.run import Run
 from .._sources.layout import Layout
@@ -174,7 +172,6 @@ class ClusterMill(Mill):
         self.intake = ClusterIntake(run, "build")
 
     def _stage(self, stage: Stage, outside: list[Child]) -> None:
-        options = self._options
         for origin in self.intake.origins:
             self._parts.first_locs.setdefault(host_folder(origin), origin + "/")
         self._open_sets()
@@ -185,16 +182,8 @@ class ClusterMill(Mill):
                 self._run.progress("Fetching files", sum(map(len, staged.values())))
             elif file.failure:
                 raise file.failure
-        for part in self._parts.in_order():
-            self._sets[part.host].files += staged[part.key]
-        written = Counter({key: sum(file.child.urls for file in files) for key, files in staged.items()})
-        verdicts.refuse_bad_input(self.intake, "build", written.total(), bool(staged))
         # The old files are not read, so losses are judged by the counts in the index.
-        previous = Previous(self._run, {host: each.previous for host, each in self._sets.items() if each.previous})
-        losses = excessive_losses(previous, Changes(self._run), written, options.allow_shrink)
-        verdicts.refuse_losses(list(losses), options)
-        for host, each in self._sets.items():
-            each.plan(stage, self._parts.first_locs.get(host), outside, overwrite=False)
+        self._judge_and_plan(stage, staged, self._previous(), Changes(self._run), outside)
 
     def _staged(self, stage: Stage, file: File, number: int) -> Staged:
         part = part_at(self._parts, self._supplies[0], file.part)
