@@ -322,3 +322,16 @@ def test_sitemaps_below_a_static_site_answer_there():
     os.mkdir("site")
     Path("site/index.html").write_text("<title>Home</title>")
     assert sitemill.build("site", "site/maps", base_url=BASE).files[0].url == f"{BASE}/maps/sitemap-1.xml"
+
+
+def test_rejects_hide_what_messages_hide():
+    pages = ["/a", "postgresql://u:pa/ss@db/x", "host=db password=s3cret", "relative?token=s3cret"]
+    sitemill.build(pages, "out", base_url=BASE, rejects="rejects.csv")
+    locs = [line.split(",")[2] for line in Path("rejects.csv").read_text().splitlines()[1:]]
+    assert locs == ["postgresql://***@db/x", "host=db password=***", "relative?token=***"]
+
+
+@pytest.mark.parametrize("options", [{"public_url": "https://{host}/m"}, {"pattern": "https://{host}/s-N.xml"}])
+def test_host_placeholder_needs_by_host(options):
+    with pytest.raises(sitemill.OptionError, match="--by-host"):
+        sitemill.build(["/a"], "out", base_url="https://shop.example", **options)

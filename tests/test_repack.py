@@ -134,3 +134,8 @@ def test_merge_overwrites_only_the_name_that_it_was_given():
     assert run("merge", "a.xml", "--format", "txt", "--out", "n.xml").exit_code == 0
     assert run("merge", "a.xml", "--out", "merged", "--report", "merged").exit_code == 2
     assert Path("m.xml").read_text() == Path("n.txt").read_text() == "precious"
+
+
+def test_index_output_is_no_glob():
+    sitemill.index([f"{BASE}/a.xml"], "index[1].xml")
+    assert locs("index[1].xml") == ["/a.xml"]

@@ -27,7 +27,7 @@ from .writing import writing_run
 def index(sitemaps: Any, out: str | os.PathLike[str] | IO[bytes], **options: Any) -> Report:
     """Write an index that lists `sitemaps`: their URLs, dicts or `Page`s with dates, or a file of those."""
     settings = Options(options, JOB_GROUPS["index"])
-    with writing_run(settings, sitemaps, out) as run:
+    with writing_run(settings, sitemaps, Path(out) if isinstance(out, str) else out) as run:
         tally = Tally(run)
         children = _children(run, sitemaps, tally)
         report = replace(tally.report(), findings=run.findings.listed())

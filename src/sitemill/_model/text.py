@@ -2,19 +2,21 @@
 
 import re
 
-# Both patterns are also run column-wise, so they keep to syntax that Polars shares.
-USERINFO = r"//[^/?#\s]*@"
-SECRET_PARAMETER = (
-    r"(?i)([?&;](?:[\w-]*(?:password|passwd|pwd|token|secret|signature|credential)|sig|api_?key))=[^&;#\s]*"
-)
-_DATABASE_USERINFO = r"(?i)\b((?:postgres(?:ql)?|mysql|mariadb)(?:\+\w+)?://).*@"  # People leave / ? # unescaped here.
+# Each match keeps its first group, which the text after it follows. The patterns are also run column-wise, so they keep
+# to syntax that Polars shares.
+SECRETS = {
+    r"(?i)\b((?:postgres(?:ql)?|mysql|mariadb)(?:\+\w+)?://).*@": "***@",  # People leave / ? # unescaped here.
+    r"(?i)((?:^|\s)(?:password|pwd)\s*=\s*)(?:'[^']*'|\S+)": "***",  # A libpq string.
+    r"(//)[^/?#\s]*@": "***@",
+    r"(?i)([?&;](?:[\w-]*(?:password|passwd|pwd|token|secret|signature|credential)|sig|api_?key))=[^&;#\s]*": "=***",
+}
 
 
 def redact(text: str) -> str:
     """Hide the credentials in any address within `text`."""
-    text = re.sub(_DATABASE_USERINFO, r"\1***@", text)
-    text = re.sub(r"(?i)((?:^|\s)(?:password|pwd)\s*=\s*)(?:'[^']*'|\S+)", r"\1***", text)  # A libpq string.
-    return re.sub(SECRET_PARAMETER, r"\1=***", re.sub(USERINFO, "//***@", text))
+    for pattern, mask in SECRETS.items():
+        text = re.sub(pattern, r"\1" + mask, text)
+    return text
 
 
 def printable(text: str) -> str:

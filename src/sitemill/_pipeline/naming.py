@@ -50,6 +50,8 @@ class Naming:
             raise OptionError(f'--pattern is a file name or a full URL that ends in one, not "{options.pattern}"')
         self._folder = folder + slash or options.public_url
         self._flag = "--pattern" if slash else "--public-url"
+        if "{host}" in (self._folder or "") and not options.by_host:
+            raise OptionError(f"{{host}} in {self._flag} is for --by-host")
         name = checked_name(unquote(name) if slash else name, "--pattern")
         self._packed = ".gz" if options.gzip or name.endswith(".gz") else ""
         stem, extension = _parts(name, suffix)

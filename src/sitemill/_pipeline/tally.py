@@ -8,7 +8,7 @@ import polars as pl
 from .._formats.tables import csv_lines
 from .._io.folder import replace_file
 from .._model.report import Report
-from .._model.text import SECRET_PARAMETER, USERINFO
+from .._model.text import SECRETS
 from .._rows.batch import BATCH_ROWS, optional
 from .._rows.run import Run
 from .._rows.spill import Buckets
@@ -63,7 +63,10 @@ class Tally:
         names = pl.Series(self._run.findings.sources, dtype=pl.String)
 
         def redacted(name: str) -> pl.Expr:
-            return pl.col(name).str.replace_all(USERINFO, "//***@").str.replace_all(SECRET_PARAMETER, "${1}=***")
+            values = pl.col(name)
+            for pattern, mask in SECRETS.items():
+                values = values.str.replace_all(pattern, "${1}" + mask)
+            return values
 
         columns = {
             "source": pl.lit(names).gather(pl.col("source")),
