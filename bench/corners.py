@@ -1,24 +1,19 @@
-"""Other shapes, sources and formats, each beside the main build. None may take over 3 times as long per byte."""
+"""Other sources, formats and options, each beside the main build. None may take over 3 times as long per byte read."""
 
+import contextlib
+import functools
+import http.server
 import subprocess
 import sys
-from functools import partial
+import threading
 
 import polars as pl
-from harness import BASE, SITEMILL, Case, emptied, made, main_csv
-from shapes import shape_csv
+from databases import fill_sqlite, mariadb_with, postgresql_with
+from harness import BASE, SITEMILL, Case, emptied, made, main_csv, size_of
+from shapes import rich_jsonl, videos_jsonl
 
-SHAPES = {
-    "cjk": "CJK paths",
-    "arabic": "Arabic paths",
-    "long": "200,000 URLs of 1,500 characters",
-    "duplicates": "A third duplicates",
-    "bad-rows": "A tenth bad rows",
-    "dates": "Seven spellings of dates",
-    "hosts": "5,000 hosts",
-}
+MOST_TIMES = 3
 FLAGS = [
-    "--max-urls 100",
     "--pretty",
     "--section-by segment",
     "--sort-query --drop-params utm_*",
@@ -28,62 +23,134 @@ FLAGS = [
 ]
 OBJECTS = {
     "a data frame": "frame",
+    "strings": 'frame["loc"].to_list()',
     "dicts": "frame.iter_rows(named=True)",
     "`Page`s": "(sitemill.Page(*row) for row in frame.iter_rows())",
 }
+ELEMENTS = ["<m:mobile/>", "<m:stock>4</m:stock>", '<m:offer id="7"><m:price>4</m:price></m:offer>']
+SHEET_ROWS = 1_000_000  # A sheet holds little more.
+
+
+class Corners:
+    def __init__(self, work, rows):
+        self.work, self.rows, self.out = work, rows, work / "out"
+        self.main = main_csv(work, rows)
+
+    def build(self, *arguments):
+        return [*SITEMILL, "build", *arguments, "--base-url", BASE, "--out", self.out]
+
+    def case(self, name, command, read=None):
+        """`read` is the input, or its size as a share of the main case's. Nothing counts as less for being packed."""
+        share = read if isinstance(read, float) else max(1, size_of(read or self.main) / size_of(self.main))
+        at_least = 1 / (MOST_TIMES * share)
+        return Case(name, command, "main build", self.build(self.main), at_least, None, emptied(self.out))
+
+    def split(self, name, source, *flags):
+        def write(to):
+            command = [*SITEMILL, "split", source, "--base-url", BASE, "--out", to, *flags]
+            subprocess.run(command, check=True, capture_output=True)
+
+        return made(self.work / f"{name}-{self.rows}", write)
+
+    def options(self):
+        for flags in FLAGS:
+            yield self.case(f"`{flags}`", self.build(self.main, *flags.split()))
+        videos = videos_jsonl(self.work, self.rows // 10)
+        yield self.case("`--format mrss`, a tenth as many videos", self.build(videos, "--format", "mrss"), videos)
+
+    def tables(self):
+        main = self.main
+        writers = {
+            "jsonl": lambda path: pl.read_csv(main).write_ndjson(path),
+            "json": lambda path: pl.read_csv(main).write_json(path),
+            "parquet": lambda path: pl.read_csv(main, try_parse_dates=True).write_parquet(path),
+            "txt": lambda path: pl.read_csv(main).write_csv(path, separator="|", include_header=False),
+            "csv.gz": lambda path: path.write_bytes(subprocess.check_output(["gzip", "-c", main])),
+        }
+        for suffix, write in writers.items():
+            source = made(self.work / f"main-{self.rows}.{suffix}", write)
+            yield self.case(f"From {suffix}", self.build(source), source)
+        rows = min(self.rows, SHEET_ROWS)
+        book = made(
+            self.work / f"main-{rows}.xlsx",
+            lambda path: pl.read_csv(main, n_rows=rows).write_excel(_workbook(path)).close(),
+        )
+        yield self.case(f"From xlsx, {rows:,} rows", self.build(book), rows / self.rows)
+        yield self.case("From standard input", ["sh", "-c", 'cat "$0" | "$@"', main, *self.build("-")])
+        with _served(self.work) as address:
+            yield self.case("From HTTP", self.build(f"{address}/{main.name}"))
+
+    def databases(self):
+        query = ("--query", "select loc, lastmod from pages")
+        database = made(self.work / f"main-{self.rows}.db", lambda to: fill_sqlite(self.main, to))
+        yield self.case("From SQLite", self.build(database, *query))
+        for name, server in {"PostgreSQL": postgresql_with, "MariaDB": mariadb_with}.items():
+            with server(self.main) as url:
+                yield self.case(f"From {name}", self.build(url, *query))
+
+    def objects(self):
+        for name, pages in OBJECTS.items():
+            script = "import sys, polars, sitemill\nframe = polars.read_csv(sys.argv[1])\n"
+            script += f"sitemill.build({pages}, sys.argv[2], base_url={BASE!r})"
+            yield self.case(f"From {name}, in Python", [sys.executable, "-c", script, self.main, self.out])
+
+    def sitemaps(self):
+        published = self.split("set", self.main)
+        packed = self.split("set-gzip", self.main, "--gzip")
+        yield self.case("From gzipped sitemaps", self.build(packed / "sitemap.xml"), published)
+        videos = videos_jsonl(self.work, self.rows // 10)
+        for kind, source in {"txt": self.main, "rss": self.main, "atom": self.main, "mrss": videos}.items():
+            folder = self.split(f"set-{kind}", source, "--format", kind)
+            yield self.case(f"From a set of {kind}", self.build(folder / "sitemap.xml"), folder)
+        for name, source in {"videos": videos, "alternates and images": rich_jsonl(self.work, self.rows // 10)}.items():
+            folder = self.split(f"set-{source.stem}", source)
+            yield self.case(f"From sitemaps with {name}", self.build(folder / "sitemap.xml"), folder)
+            yield self.case(f"`check` of sitemaps with {name}", [*SITEMILL, "check", folder], folder)
+        for number, element in enumerate(ELEMENTS):
+            write = functools.partial(_with_element, published, element)
+            source = made(self.work / f"unknown-{number}-{self.rows}.xml", write)
+            yield self.case(f"From entries with `{element}`", self.build(source), source)
+        yield self.case("`check` of the last of these", [*SITEMILL, "check", source], source)
+
+    def outputs(self):
+        published = self.split("set", self.main)
+        for kind in ("csv", "jsonl", "parquet"):
+            command = [*SITEMILL, "list", published, "--out", self.out / f"pages.{kind}"]
+            yield self.case(f"`list --format {kind}`", command, published)
+        script = "import sys, sitemill\nfor _ in sitemill.read(sys.argv[1]): pass"
+        yield self.case("`read` as `Page`s, in Python", [sys.executable, "-c", script, published], published)
+        children = main_csv(self.work, self.rows // 4)  # The most that an index takes.
+        command = [*SITEMILL, "index", children, "--out", self.out / "sitemap.xml"]
+        yield self.case(f"`index` of {self.rows // 4:,} files", command, 0.25)
 
 
 def cases(work, scale):
-    rows, out = int(2_000_000 * scale), work / "out"
-    main = main_csv(work, rows)
-
-    def build(source, *flags, base=("--base-url", BASE)):
-        return [*SITEMILL, "build", source, *base, "--out", out, *flags]
-
-    def case(name, command, size=1):
-        return Case(name, command, "main build", build(main), 1 / (3 * size), None, emptied(out))
-
-    for shape, name in SHAPES.items():
-        source = shape_csv(work, shape, rows)
-        command = build(source, base=()) if shape == "hosts" else build(source)
-        yield case(name, command, source.stat().st_size / main.stat().st_size)
-    for flags in FLAGS:
-        yield case(f"`{flags}`", build(main, *flags.split()))
-    writers = {
-        "jsonl": lambda path: pl.read_csv(main).write_ndjson(path),
-        "json": lambda path: pl.read_csv(main).write_json(path),
-        "parquet": lambda path: pl.read_csv(main, try_parse_dates=True).write_parquet(path),
-        "txt": lambda path: pl.read_csv(main).write_csv(path, separator="|", include_header=False),
-        "csv.gz": lambda path: path.write_bytes(subprocess.check_output(["gzip", "-c", main])),
-    }
-    for suffix, write in writers.items():
-        source = made(work / f"main-{rows}.{suffix}", write)
-        yield case(f"From {suffix}", build(source), max(1, source.stat().st_size / main.stat().st_size))
-    for name, pages in OBJECTS.items():
-        script = "import sys, polars, sitemill\nframe = polars.read_csv(sys.argv[1])\n"
-        script += f"sitemill.build({pages}, sys.argv[2], base_url={BASE!r})"
-        yield case(f"From {name}, in Python", [sys.executable, "-c", script, main, out])
-    tiny = made(
-        work / f"tiny-{rows}",
-        lambda to: subprocess.run(
-            [*build(main, "--max-urls", str(rows // 5000)), "--out", to], check=True, capture_output=True
-        ),
-    )
-    size = sum(path.stat().st_size for path in tiny.iterdir()) / main.stat().st_size
-    yield case("From 5,000 small sitemaps", build(tiny / "sitemap.xml"), size)
-
-    published = made(
-        work / f"set-{rows}", lambda to: subprocess.run([*build(main), "--out", to], check=True, capture_output=True)
-    )
-    for kind in ("csv", "jsonl", "parquet"):
-        yield case(f"`list --format {kind}`", [*SITEMILL, "list", published, "--out", out / f"pages.{kind}"], size)
-    yield case("`diff` of two sets", [*SITEMILL, "diff", published, tiny], 2 * size)
-    for number, element in enumerate(["<m:mobile/>", "<m:stock>4</m:stock>"]):
-        source = made(work / f"unknown-{number}-{rows}.xml", partial(with_element, published, element))
-        yield case(f"`{element}` in every entry", build(source), source.stat().st_size / main.stat().st_size)
+    corners = Corners(work, int(2_000_000 * scale))
+    for kind in ("options", "tables", "databases", "objects", "sitemaps", "outputs"):
+        yield from getattr(corners, kind)()
 
 
-def with_element(published, element, to):
+def _workbook(path):
+    import xlsxwriter
+
+    return xlsxwriter.Workbook(path, {"strings_to_urls": False})
+
+
+@contextlib.contextmanager
+def _served(folder):
+    class Quiet(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *_):
+            pass
+
+    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def _with_element(published, element, to):
     entries = (line for path in published.glob("*-*") for line in path.open(encoding="utf-8") if "<url>" in line)
     with to.open("w", encoding="utf-8") as file:
         file.write('<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9" xmlns:m="urn:shop">\n')

@@ -51,9 +51,31 @@ def fill_shop(products: int, path: Path) -> None:
         database.executemany(insert, zip(range(products)))
 
 
-def cases(work: Path, scale: float) -> Iterator[Case]:
+@contextlib.contextmanager
+def postgresql_with(source: Path) -> Iterator[str]:
     from database_servers import postgresql
 
+    with postgresql() as (url, admin):
+        admin.execute("create table pages (id serial, loc text, lastmod date)")
+        with admin.cursor().copy("copy pages (loc, lastmod) from stdin (format csv, header)") as copy:
+            copy.write(source.read_bytes())
+        admin.execute("alter table pages add primary key (id)")
+        admin.execute("vacuum analyze pages")
+        yield url
+
+
+@contextlib.contextmanager
+def mariadb_with(source: Path) -> Iterator[str]:
+    from database_servers import mariadb
+
+    with mariadb() as (url, admin), admin.cursor() as cursor:
+        cursor.execute("create table pages (loc text, lastmod date) engine Aria")
+        columns = "fields terminated by ',' ignore 1 lines (loc, @day) set lastmod = nullif(@day, '')"
+        cursor.execute(f"load data infile %s into table pages {columns}", [str(source)])
+        yield url
+
+
+def cases(work: Path, scale: float) -> Iterator[Case]:
     rows, products, out = int(2_000_000 * scale), int(500_000 * scale), work / "out"
     source, before = main_csv(work, rows), emptied(out)
 
@@ -68,12 +90,7 @@ def cases(work: Path, scale: float) -> Iterator[Case]:
 
     yield from queries("SQLite", made(work / f"main-{rows}.db", lambda to: fill_sqlite(source, to)))
 
-    with postgresql() as (url, admin):
-        admin.execute("create table pages (id serial, loc text, lastmod date)")
-        with admin.cursor().copy("copy pages (loc, lastmod) from stdin (format csv, header)") as copy:
-            copy.write(source.read_bytes())
-        admin.execute("alter table pages add primary key (id)")
-        admin.execute("vacuum analyze pages")
+    with postgresql_with(source) as url:
         yield from queries("PostgreSQL", url)
 
     shop = made(work / f"shop-{products}.db", lambda to: fill_shop(products, to))

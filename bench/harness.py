@@ -1,5 +1,7 @@
 """What the benchmark's cases share: inputs, peers, and the timing of whole processes."""
 
+import argparse
+import compileall
 import os
 import shutil
 import subprocess
@@ -9,6 +11,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+
+import sitemill
 
 HERE = Path(__file__).resolve().parent
 SHARED = HERE.parent.parent / "shared"
@@ -29,6 +33,25 @@ class Case:
     before: Callable[[], None] | None = None
     rounds: int | None = None
     own_process: bool = True  # Else the command only sets the work off, and its memory says nothing.
+
+
+def add_arguments(parser: argparse.ArgumentParser, rounds: int) -> argparse.ArgumentParser:
+    parser.add_argument("--scale", type=float, default=1, help="shrink every input by this factor")
+    parser.add_argument("--rounds", type=int, default=rounds, help="the median of this many runs counts")
+    parser.add_argument("--only", default="", help="a regular expression for the names of rows")
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "sitemill-bench"))
+    return parser
+
+
+def work_folder(arguments: argparse.Namespace) -> Path:
+    """Also compiles the package, so that no timing pays for that."""
+    compileall.compile_dir(Path(sitemill.__file__).parent, quiet=1)
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    return arguments.work.resolve()
+
+
+def size_of(path: Path) -> int:
+    return sum(map(size_of, path.iterdir())) if path.is_dir() else path.stat().st_size
 
 
 def measure(command: list) -> tuple[float, float]:

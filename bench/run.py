@@ -1,17 +1,12 @@
 """Time sitemill beside its peers, and print a Markdown table. Each area is a module here with a `cases` function."""
 
 import argparse
-import compileall
 import importlib
 import os
 import re
 import statistics
-import tempfile
-from pathlib import Path
 
-from harness import HERE, Case, measure
-
-import sitemill
+from harness import HERE, Case, add_arguments, measure, work_folder
 
 AREAS = sorted(path.stem for path in HERE.glob("*.py") if re.search(r"(?m)^def cases\(", path.read_text()))
 
@@ -45,16 +40,11 @@ def row(case: Case, rounds: int) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("areas", nargs="*", metavar="AREA", help=f"{', '.join(AREAS)}; all by default")
-    parser.add_argument("--scale", type=float, default=1, help="shrink every input by this factor")
-    parser.add_argument("--rounds", type=int, default=3, help="the median of this many runs counts")
-    parser.add_argument("--only", default="", help="a regular expression for the names of cases")
-    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "sitemill-bench"))
-    arguments = parser.parse_args()
-    arguments.work.mkdir(parents=True, exist_ok=True)
-    compileall.compile_dir(Path(sitemill.__file__).parent, quiet=1)
+    arguments = add_arguments(parser, rounds=3).parse_args()
+    work = work_folder(arguments)
     print("| Job | Seconds | MB | Beside | Seconds | Ratio | Target |\n|---|--:|--:|---|--:|--:|---|")
     for area in arguments.areas or AREAS:
-        for case in importlib.import_module(area).cases(arguments.work.resolve(), arguments.scale):
+        for case in importlib.import_module(area).cases(work, arguments.scale):
             if re.search(arguments.only, case.name):
                 print(row(case, arguments.rounds), flush=True)
 

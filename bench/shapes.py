@@ -1,13 +1,17 @@
 """Seeded inputs of other shapes than the main case. Each is a function from words and a row count to rows of CSV."""
 
+import csv
+import itertools
 import json
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from pathlib import Path
+from xml.sax.saxutils import escape
 
 from harness import BASE, made
 
+NAMESPACE = "http://www.sitemaps.org/schemas/sitemap/0.9"
 LATIN = "abcdefghijklmnopqrstuvwxyz"
 CYRILLIC = "".join(map(chr, range(0x430, 0x450)))
 ARABIC = "".join(map(chr, range(0x628, 0x63B)))
@@ -86,6 +90,40 @@ SHAPES: dict[str, Callable[[Words, int], Iterator[str]]] = {
 }
 
 
+TITLES = {
+    "cjk": "CJK paths",
+    "arabic": "Arabic paths",
+    "long": "A tenth as many URLs, of 1,500 characters",
+    "duplicates": "A third duplicates",
+    "bad-rows": "A tenth bad rows",
+    "dates": "Seven spellings of dates",
+    "hosts": "5,000 hosts",
+}
+
+
+def sitemaps_of(table: Path, per_file: int) -> Callable[[Path], None]:
+    """Writes a table's rows as sitemaps with an index, as a generator that checks nothing would."""
+
+    def document(root: str, entries: Iterable[str]) -> str:
+        return f'<?xml version="1.0" encoding="UTF-8"?>\n<{root} xmlns="{NAMESPACE}">\n{"".join(entries)}</{root}>\n'
+
+    def entry(loc: str, lastmod: str) -> str:
+        return f"<url><loc>{escape(loc)}</loc>{lastmod and f'<lastmod>{lastmod}</lastmod>'}</url>\n"
+
+    def write(folder: Path) -> None:
+        folder.mkdir()
+        children = []
+        with table.open(encoding="utf-8") as file:
+            entries = itertools.starmap(entry, itertools.islice(csv.reader(file), 1, None))
+            while some := list(itertools.islice(entries, per_file)):
+                name = f"sitemap-{len(children) + 1}.xml"
+                (folder / name).write_text(document("urlset", some), encoding="utf-8")
+                children.append(f"<sitemap><loc>{BASE}/{name}</loc></sitemap>\n")
+        (folder / "sitemap.xml").write_text(document("sitemapindex", children), encoding="utf-8")
+
+    return write
+
+
 def shape_csv(work: Path, shape: str, rows: int) -> Path:
     def write(path: Path) -> None:
         with path.open("w", encoding="utf-8") as file:
@@ -108,3 +146,20 @@ def rich_jsonl(work: Path, rows: int) -> Path:
             yield json.dumps(page) + "\n"
 
     return made(work / f"translated-{rows}.jsonl", lambda path: path.write_text("".join(pages(Words()))))
+
+
+def videos_jsonl(work: Path, rows: int) -> Path:
+    def pages(words: Words) -> Iterator[str]:
+        for n in range(rows):
+            slug, day = f"{words.slug()}-{n}", str(words.moment().date())
+            video = {
+                "title": words.slug(5).replace("-", " "),
+                "description": words.slug(30).replace("-", " "),
+                "thumbnail_loc": f"https://cdn.shop.example/{slug}.jpg",
+                "content_loc": f"https://cdn.shop.example/{slug}.mp4",
+                "duration": 1 + n % 900,
+                "tags": words.slug().split("-"),
+            }
+            yield json.dumps({"loc": f"{BASE}/watch/{slug}", "lastmod": day, "videos": [video]}) + "\n"
+
+    return made(work / f"videos-{rows}.jsonl", lambda path: path.write_text("".join(pages(Words()))))
