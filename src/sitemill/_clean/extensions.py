@@ -14,6 +14,7 @@ from .._rows.batch import LIST_SEPARATOR, optional
 from .._rules import RULES
 from .column import Column, mapped
 from .dates import DateReader
+from .forms import CommonForms
 from .languages import clean_hreflang
 from .policy import rewrite
 from .urls import LEGAL, STRAY_PERCENT, Base, clean_urls
@@ -30,7 +31,10 @@ _AT = pl.col("at")
 
 def clean_extra(raw: pl.Series) -> Column:
     column = Column(trimmed(raw))
-    markup = mapped(column.values, _foreign_markup)
+    forms = CommonForms(column.values, _foreign_markup)
+    markup = mapped(column.values.set(~forms.rest, None), _foreign_markup)
+    for positions, made, fill in forms.found:
+        markup.scatter(positions, fill(made))
     column.reject("extra-invalid", markup.is_null())
     column.values = markup
     return column

@@ -6,22 +6,12 @@ from urllib.parse import quote, unquote
 import polars as pl
 
 from .._clean.column import Column
+from .._model.entities import ENTITIES, ESCAPES
 
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 FORMAT_VERSION = 1
 
-_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
-_TRANSLATION = str.maketrans(_ESCAPES)
-# Those with numbers are what WordPress, Django and Go write.
-ENTITIES = {entity: character for character, entity in _ESCAPES.items()} | {
-    "&#038;": "&",
-    "&#38;": "&",
-    "&#x26;": "&",
-    "&#039;": "'",
-    "&#39;": "'",
-    "&#x27;": "'",
-    "&#34;": '"',
-}
+_TRANSLATION = str.maketrans(ESCAPES)
 _COMMENT = re.compile(r"<!-- sitemill ([^<>]*) -->")
 
 
@@ -30,7 +20,7 @@ def escape(text: str) -> str:
 
 
 def escaped(values: pl.Expr) -> pl.Expr:
-    return values.str.replace_many(list(_ESCAPES), list(_ESCAPES.values()))
+    return values.str.replace_many(list(ESCAPES), list(ESCAPES.values()))
 
 
 def escaped_urls(locs: pl.Series) -> pl.Expr:
@@ -47,6 +37,19 @@ def unescaped(values: pl.Series) -> pl.Series:
     column = Column(values)
     for part in column.where(column.has_text("&")):
         part.values = part.values.str.replace_many(list(ENTITIES), list(ENTITIES.values()))
+    return column.values
+
+
+def without_cdata(texts: pl.Series) -> pl.Series:
+    """No section may hold a "<", so that each ends before the next begins."""
+    column = Column(texts)
+    for part in column.where(column.has_text("<![CDATA[")):
+        pieces = part.values.str.split("<![CDATA[").to_frame("text").with_row_index().explode("text")
+        halves = pl.col("text").str.splitn("]]>", 2).struct
+        inside = pl.col("index") == pl.col("index").shift(1)
+        plain = pl.coalesce(escaped(halves[0]) + halves[1], "<![CDATA[" + pl.col("text"))
+        pieces = pieces.select("index", text=pl.when(inside).then(plain).otherwise("text"))
+        part.values = pieces.group_by("index", maintain_order=True).agg("text")["text"].list.join("")
     return column.values
 
 

@@ -20,12 +20,6 @@ class Context(NamedTuple):
         """Those that are declared with their usual prefix."""
         return tuple(e for e in EXTENSIONS if (e.prefix, e.namespace) in self.namespaces)
 
-    def foreign_namespace(self, prefix: str) -> str | None:
-        """The prefix's namespace, if it is an unknown extension's and needs no escaping."""
-        written = dict(self.namespaces).get(prefix, "")
-        is_known = meant_namespace(written) in (SITEMAP_NAMESPACE, *USUAL_PREFIXES.values())
-        return written if not is_known and re.fullmatch(r"[a-z]+:[A-Za-z0-9:/._-]+", written) else None
-
 
 def attributes_of(tag: str) -> dict[str, str]:
     return {name: double or single for name, double, single in _ATTRIBUTE.findall(tag)}

@@ -43,12 +43,15 @@ class Collector:
     """Gathers the rows of stretches of XML. Each row has the `order` of its stretch."""
 
     tags: tuple[str, ...] = ("url", "sitemap", "loc")
+    telling_attributes: tuple[str, ...] = ()  # Those whose values decide how an element is read.
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: Reading, tells: bool = True) -> None:
+        """Unless it `tells` its findings, they are kept in `untold`."""
+        self.untold: list[tuple[str, int, str]] = []
         self.children: list[Listed] = []
-        self._reading = reading
-        self._rows: list[Values] = []
-        self._items: dict[str, list[Values]] = defaultdict(list)
+        self._reading, self._tells = reading, tells
+        self.rows: list[Values] = []
+        self.items: dict[str, list[Values]] = defaultdict(list)
         self._source = self._order = self._line = 0
         self._context = Context()
 
@@ -68,8 +71,8 @@ class Collector:
                 self._entry(piece, piece.element)
 
     def batch(self) -> Batch:
-        rows = frame_of(self._rows)
-        items = {name: frame_of(found) for name, found in self._items.items()}
+        rows = frame_of(self.rows)
+        items = {name: frame_of(found) for name, found in self.items.items()}
         if "text" not in rows.columns:
             return Batch(rows, items)
         rows = rows.with_row_index("within")
@@ -84,7 +87,10 @@ class Collector:
         )
 
     def _found(self, rule: str, line: int, value: str) -> None:
-        self._reading.run.findings.add(rule, self._source, line, value)
+        if self._tells:
+            self._reading.run.findings.add(rule, self._source, line, value)
+        else:
+            self.untold.append((rule, line, value))
 
     def _about(self, rule: str, element: Element, shown: str = "") -> None:
         name = split_tag(str(element.tag))[1]
@@ -96,7 +102,7 @@ class Collector:
         return self._line + (element.sourceline or 1)
 
     def _add(self, line: int, values: Values) -> None:
-        self._rows.append({"order": self._order, "source": self._source, "line": line, **values})
+        self.rows.append({"order": self._order, "source": self._source, "line": line, **values})
 
     def _stray(self, stray: Stray) -> None:
         text = re.sub(r"<!--[^<]*?-->", lambda found: "\n" * found[0].count("\n"), stray.text)
@@ -196,7 +202,7 @@ class Collector:
                     if len(child):
                         values["skip"] = "row-malformed"
             elif extension and name == extension.tag:
-                self._items[extension.name].append({"at": len(self._rows), **self._item(extension, child)})
+                self.items[extension.name].append({"at": len(self.rows), **self._item(extension, child)})
                 ranks.append(len(CORE_FIELDS))
             elif markup := self._foreign(child, namespace):
                 extra.append(markup)
@@ -216,6 +222,8 @@ class Collector:
             self._about("extension-unknown", element)
         alone = copy.deepcopy(element)
         etree.cleanup_namespaces(alone)
+        for inner in alone.iter():  # An empty CDATA section is no content.
+            inner.text = inner.text or None
         return etree.tostring(alone, encoding="unicode", with_tail=False).replace(DAMAGE, " ")
 
     def _item(self, extension: Extension, element: Element) -> Values:

@@ -1,7 +1,6 @@
 """Entries read column-wise. A grammar vouches for the plain ones, and the others go to lxml."""
 
 import itertools
-import re
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,7 +8,8 @@ import polars as pl
 
 from .._clean.column import VALUE, Column, each
 from .._formats.items import read_items
-from .._formats.markup import ENTITIES, before, escaped, text_of
+from .._formats.markup import before, text_of, without_cdata
+from .._model.entities import ANY_ENTITY, ENTITIES, NEVER_PLAIN
 from .._model.extensions import CORE_FIELDS, IMAGES, Extension, Field
 from .._rows.batch import Batch, Part, joined, since_part_start, split_parts
 from .document import Reading
@@ -17,12 +17,12 @@ from .xml_context import EXACT, Context
 
 END = "</url>"
 _SPACE = r"[ \t\n]*"
-_ENTITY = "|".join(ENTITIES)
-_NEVER = r"<>&\x00-\x08\x0b-\x1f\x{fffd}-\x{ffff}"
-_TEXT = f"(?:[^{_NEVER}]|{_ENTITY})*"
+_TEXT = f"(?:[^{NEVER_PLAIN}]|{ANY_ENTITY})*"
 # An address that will be left out is not plain, so that its finding has an exact line.
-_LOC = rf"{_SPACE}(?:[^{_NEVER}\s\x7f-\x9f]|{_ENTITY})(?:[^{_NEVER}\t\n\x7f-\x9f]|{_ENTITY})*{_SPACE}"
-_QUOTED = rf'"(?:[^{_NEVER}"\t\n]|{_ENTITY})*"'
+_LOC_START = rf"(?:[^{NEVER_PLAIN}\s\x7f-\x9f]|{ANY_ENTITY})"
+_LOC = rf"{_SPACE}{_LOC_START}(?:[^{NEVER_PLAIN}\t\n\x7f-\x9f]|{ANY_ENTITY})*{_SPACE}"
+_UNPADDED = rf"(?:[^{NEVER_PLAIN} \t\n](?:[^{NEVER_PLAIN}]*[^{NEVER_PLAIN} \t\n])?)?"
+_QUOTED = rf'"(?:[^{NEVER_PLAIN}"\t\n]|{ANY_ENTITY})*"'
 _QUOTED_WORD = '"[A-Za-z]*"'
 _BETWEEN = r"(?:[ \t\n]|<!--(?:[^<\-\x00-\x08\x0b-\x1f]|-[^<\-\x00-\x08\x0b-\x1f])*-->)*"
 _REPEATED_IN_IMAGE = "|".join(f"<image:{f.name}>(?:[^<]|</?image:[^i])*<image:{f.name}>" for f in IMAGES.fields)
@@ -35,7 +35,7 @@ def _element(tag: str, content: str = _TEXT, attributes: str = "") -> str:
 
 def _field(prefix: str, field: Field) -> str:
     attributes = "".join(f"(?: {a.xml_name}={_QUOTED_WORD if a.kind in EXACT else _QUOTED})?" for a in field.attributes)
-    content = rf"(?:[^{_NEVER} \t\n](?:[^{_NEVER}]*[^{_NEVER} \t\n])?)?" if field.kind in EXACT else _TEXT
+    content = _UNPADDED if field.kind in EXACT else _TEXT
     return f"(?:{_element(f'{prefix}:{field.xml_name}', content, attributes)}){'*' if field.kind == 'list' else '?'}"
 
 
@@ -64,29 +64,22 @@ def _grammar(extensions: tuple[Extension, ...], ordered: bool) -> str:
     return rf"\A{_BETWEEN}<url>{_SPACE}{body}\z"
 
 
-def _without_cdata(texts: pl.Series) -> pl.Series:
-    """Sections that hold a "<" are gone by now, so each ends before the next begins."""
-    pieces = texts.str.split("<![CDATA[").to_frame("text").with_row_index().explode("text")
-    halves = pl.col("text").str.splitn("]]>", 2).struct
-    inside = pl.col("index") == pl.col("index").shift(1)
-    plain = (
-        pl.when(inside)
-        .then(pl.coalesce(escaped(halves[0]) + halves[1], "<![CDATA[" + pl.col("text")))
-        .otherwise("text")
-    )
-    return pieces.select("index", text=plain).group_by("index", maintain_order=True).agg("text")["text"].list.join("")
+def cut_at(end: str, parts: list[Part]) -> pl.DataFrame:
+    """The parts in pieces, each `closed` if `end` followed it."""
+    pieces = split_parts(parts, end)
+    return pieces.with_columns(closed=pieces["part"] == pieces["part"].shift(-1, fill_value=len(parts)))
 
 
-def _with_lines(pieces: pl.DataFrame) -> tuple[pl.DataFrame, pl.Series]:
-    """The pieces with the `line` on which each starts, and the line of each one's address."""
-    text = pieces["text"]
-    breaks = text.str.count_matches("\n", literal=True)
-    pieces = pieces.with_columns(pl.col("line") + since_part_start(pl.lit(breaks.cum_sum() - breaks)))
-    if breaks.max() == 1:
-        leading = text.str.starts_with("\n").cast(pl.UInt32)
-    else:
-        leading = before(text, "<loc>").str.count_matches("\n", literal=True)
-    return pieces, pieces["line"] + leading
+def with_lines(pieces: pl.DataFrame) -> pl.DataFrame:
+    """With the `line` on which each starts, and the number of `breaks` in it."""
+    breaks = pieces["text"].str.count_matches("\n", literal=True)
+    return pieces.with_columns(pl.col("line") + since_part_start(pl.lit(breaks.cum_sum() - breaks)), breaks=breaks)
+
+
+def _loc_lines(pieces: pl.DataFrame) -> pl.Series:
+    if pieces["breaks"].max() == 1:
+        return pieces["line"] + pieces["text"].str.starts_with("\n").cast(pl.UInt32)
+    return pieces["line"] + before(pieces["text"], "<loc>").str.count_matches("\n", literal=True)
 
 
 class PlainBatch(Batch):
@@ -99,9 +92,9 @@ class ParseUrlset:
     context: Context
 
     def __call__(self, parts: list[Part]) -> Batch:
-        pieces = split_parts(parts, END)
+        pieces = cut_at(END, parts)
+        closed = pieces["closed"]
         # What follows a part's last entry is rarely more than white space.
-        closed = pieces["part"] == pieces["part"].shift(-1, fill_value=len(parts))
         tails = (~closed).arg_true()
         loud = tails.filter(~pieces["text"].gather(tails).str.contains(rf"\A{_BETWEEN}\z"))
         written = pieces["text"]
@@ -111,9 +104,7 @@ class ParseUrlset:
         column = Column(written)
         plain = column.has(_grammar(extensions, ordered=True)) & closed
         irregular = (~plain & closed).scatter(loud, True)
-        extra = None
         if irregular.any():
-            extra = self._without_last_flag(column, irregular & closed)
             for part in column.where(irregular & closed):
                 self._second_chance(part, extensions)
             plain = closed & column.values.is_not_null()
@@ -122,37 +113,25 @@ class ParseUrlset:
             batch = self._extract(pieces.filter(plain), fields, extensions)
             return PlainBatch(batch.rows, batch.items)
 
-        pieces, loc_lines = _with_lines(pieces) if holds(b"\n").any() else (pieces, pieces["line"])
-        rows = pieces.with_columns(text=column.values, line=loc_lines).with_row_index("order")
-        rows = rows if extra is None else rows.with_columns(extra=extra)
+        pieces = (with_lines(pieces) if holds(b"\n").any() else pieces).with_row_index("order")
+        rows = pieces.with_columns(text=column.values, line=_loc_lines(pieces) if "breaks" in pieces else "line")
         for rule, positions in column.noted:
             shown = rows[positions].filter(plain.gather(positions))
             self.reading.run.findings.add_rows(rule, shown, text_of(shown["text"], "loc"))
         batch = self._extract(rows.filter(plain), fields, extensions)
         if irregular.any():
-            others = pieces.with_columns(closed=closed).with_row_index("order").filter(irregular)
-            batch = joined([batch, self._one_by_one(others)], ("order",))
-        return Batch(batch.rows.drop("order"), batch.items)
+            from .xml_forms import read_pieces  # Plain files need no lxml.
+            from .xml_irregular import Collector
 
-    def _without_last_flag(self, column: Column, mask: pl.Series) -> pl.Series | None:
-        """Some generators end every entry with an empty element, such as <mobile:mobile/>. Returns it as `extra`."""
-        first = str(column.values.filter(mask).first())
-        flag = re.search(r"<([a-z]+):([a-z]+) ?/>\Z", first.rstrip(" \t\n")[-200:])
-        namespace = flag and self.context.foreign_namespace(flag[1])
-        if not (flag and namespace) or self.reading.audit:
-            return None
-        texts = column.values.str.strip_chars_end(" \t\n")
-        flagged = texts.str.ends_with(flag[0]) & mask
-        column.values = texts.str.strip_suffix(flag[0]).zip_with(flagged, column.values)
-        markup = f'<{flag[1]}:{flag[2]} xmlns:{flag[1]}="{namespace}"/>'
-        return each(flagged, pl.when(VALUE).then(pl.lit(markup)))
+            others = read_pieces(pieces.filter(irregular), END, Collector, self.reading, self.context)
+            batch = joined([batch, others], ("order",))
+        return Batch(batch.rows.drop("order"), batch.items)
 
     def _second_chance(self, column: Column, extensions: tuple[Extension, ...]) -> None:
         """Mend what is common and simple. What still is not plain becomes null."""
-        for part in column.where(column.has_text("<![CDATA[")):
-            part.values = _without_cdata(part.values)
+        column.values = without_cdata(column.values)
         for part in column.where(column.has_text("&") & ~column.has_text("<!--")):
-            others = part.values.str.replace_all(_ENTITY, "")
+            others = part.values.str.replace_all(ANY_ENTITY, "")
             for bare in part.where(others.str.contains("&", literal=True) & ~others.str.contains(_REFERENCE)):
                 bare.note("xml-bare-ampersand")
                 bare.values = bare.values.str.replace_many([*ENTITIES, "&"], [*ENTITIES, "&amp;"], leftmost=True)
@@ -172,24 +151,10 @@ class ParseUrlset:
         for extension in () if self.reading.locs_only else extensions:
             if (frame := read_items(extension, text)).height:
                 items[extension.name] = frame.with_columns(map(self._value, frame.drop("at")))
-        return Batch(pieces.drop("part", "text").hstack(columns), items)
+        return Batch(pieces.drop("part", "text", "closed", "breaks", strict=False).hstack(columns), items)
 
     def _value(self, texts: pl.Series) -> pl.Series:
         texts = texts.str.strip_chars()
         if self.reading.audit or texts.str.len_bytes().min() != 0:
             return texts
         return each(texts, pl.when(VALUE != "").then(VALUE))
-
-    def _one_by_one(self, pieces: pl.DataFrame) -> Batch:
-        from .xml_irregular import Collector  # Plain files need no lxml.
-
-        collector = Collector(self.reading)
-        # Neighbours are read together, as an unknown extension may have a url element of its own.
-        run = (pl.col("order") - pl.int_range(pl.len())).alias("run")
-        text = pl.when("closed").then(pl.col("text") + END).otherwise("text")
-        stretches = pieces.group_by("part", run, maintain_order=True).agg(
-            text.str.join("").alias("text"), pl.first("source", "line", "order")
-        )
-        for stretch, source, line, order in stretches.select("text", "source", "line", "order").iter_rows():
-            collector.read(stretch, source, line, self.context, order)
-        return collector.batch()

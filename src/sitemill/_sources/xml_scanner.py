@@ -44,13 +44,9 @@ class _ParseFeed:
     context: Context
 
     def __call__(self, parts: list[Part]) -> Batch:
-        from .feeds import FeedCollector
+        from .feeds import read_feed  # Plain sitemaps need no lxml.
 
-        collector = FeedCollector(self.reading)
-        for part in parts:
-            collector.read(part.text.decode(errors="replace"), part.source, part.line, self.context)
-        batch = collector.batch()
-        return Batch(batch.rows.drop("order"), batch.items)
+        return read_feed(parts, self.reading, self.context)
 
 
 class Scanner:
