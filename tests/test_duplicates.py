@@ -1,5 +1,6 @@
 """Dedupe against a plain dictionary, however the rows fall into batches, spill to disk or collide in their hashes."""
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
@@ -92,3 +93,25 @@ def test_spill_leaves_nothing_in_its_folder(monkeypatch):
     assert os.listdir("spill") == []
     with pytest.raises(sitemill.OptionError, match="--spill-dir"):
         sitemill.build(["/a"], "out", base_url=BASE, spill_dir="missing")
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/fd"), reason="files with no name are seen through /proc")
+def test_spill_is_given_back_as_the_files_are_written(monkeypatch):
+    for name, value in {"spill.IN_MEMORY_BYTES": 0, "spill.FILE_BYTES": 1}.items():
+        monkeypatch.setattr(f"sitemill._rows.{name}", value)
+    monkeypatch.setattr("sitemill._sources.records.BATCH_ROWS", 2000)
+    os.mkdir("spill")
+    sizes = []
+
+    def measure(*_):
+        sizes.append(0)
+        for entry in os.scandir("/proc/self/fd"):
+            with contextlib.suppress(FileNotFoundError):
+                sizes[-1] += entry.stat().st_size * os.readlink(entry).startswith(os.path.abspath("spill"))
+
+    sitemill.build(
+        (f"/{number}" for number in range(60_000)), "out", base_url=BASE, spill_dir="spill", progress=measure
+    )
+    assert sizes[-1] * 4 < max(sizes)
+    measure()
+    assert sizes[-1] == 0

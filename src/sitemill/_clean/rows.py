@@ -20,7 +20,7 @@ from .dates import AMBIGUOUS, DAY_FIRST, DOTTED, MONTH_FIRST, DateReader, instan
 from .extensions import ItemCleaner, clean_extra
 from .languages import clean_hreflang
 from .policy import Filters, rewrite
-from .urls import Base, clean_urls, note_suspicious, page_keys, parse_base
+from .urls import Addresses, Base, clean_urls, note_suspicious, page_keys, parse_base
 from .values import CHANGE_FREQUENCIES, clean_code, clean_number, clean_text, trimmed
 
 if TYPE_CHECKING:
@@ -33,6 +33,8 @@ class Cleaned(Batch):
     """Rows left out: `source`, `line`, `loc` as given, `skip`, `detail`, and `address` if it is a valid one."""
     articles: pl.Series | None = None
     """The positions of the rows that had a valid news block, however old."""
+    typed_escapes: bool = True
+    """False if every escape in the addresses is of our own making, and so in one spelling."""
 
 
 class Cleaner:
@@ -86,7 +88,8 @@ class Cleaner:
         articles = items["news"]["at"] if "news" in items else None
         if self._news_since and "news" in items and items["news"].height:
             items["news"] = self._without_old_news(items["news"], rows)
-        return Cleaned(rows, {name: frame for name, frame in items.items() if frame.height}, skipped, articles)
+        items = {name: frame for name, frame in items.items() if frame.height}
+        return Cleaned(rows, items, skipped, articles, locs.typed_escapes)
 
     def _found(self, rows: pl.DataFrame, rule: str, positions: pl.Series, values: pl.Series) -> None:
         if len(positions) and self._findings.wants(rule):
@@ -97,7 +100,7 @@ class Cleaner:
             if self._findings.wants(rule):
                 self._found(rows, rule, positions, rows[name].gather(positions))
 
-    def _clean_locs(self, rows: pl.DataFrame) -> tuple[Column, pl.Series, pl.Series | None]:
+    def _clean_locs(self, rows: pl.DataFrame) -> tuple[Addresses, pl.Series, pl.Series | None]:
         """The addresses to write, the addresses before any rewriting, and why rows are left out, if any are."""
         raw = rows["loc"].fill_null("")
         if self.base and self.base.path and not self.options.paths:

@@ -13,6 +13,7 @@ import polars as pl
 from .._model.errors import OptionError
 from .._model.limits import MAX_LOC_LENGTH, MIN_LOC_LENGTH
 from .._model.text import redact
+from .._rows.batch import mask_at
 from .column import VALUE, Column, each, mapped
 
 LEGAL = r"A-Za-z0-9\-._~!$&'()*+,;=:@/?"  # What RFC 3986 allows after the host, escapes aside.
@@ -83,6 +84,7 @@ def canonical_origin(url: str, any_host: bool = False) -> str:
 class Addresses(Column):
     before_policy: pl.Series
     unusual: pl.Series  # Those that may be suspicious.
+    typed_escapes: bool
 
 
 def clean_urls(
@@ -93,7 +95,12 @@ def clean_urls(
     policy: Callable[[Column], None] | None = None,
 ) -> Addresses:
     """Paths go below `base`, and whatever is not below `scope` is rejected. Nulls stay null, with no reason."""
-    column = Addresses(raw.str.strip_chars(_PADDING))
+    column = Addresses(raw)
+    unusual = column.has(_UNUSUAL).fill_null(False)
+    column.typed_escapes = bool(base and "%" in base.path)
+    for part in column.where(unusual):
+        part.values = part.values.str.strip_chars(_PADDING)
+        column.typed_escapes |= part.has_text("%").any()
     if base:
         for paths in column.where(column.values.str.starts_with("/")):
             start = pl.when(VALUE.str.starts_with("//")).then(pl.lit(base.origin.split("/")[0]))
@@ -104,16 +111,15 @@ def clean_urls(
     at_home = column.values.str.starts_with(home + "/") & ("://" in home and "[" not in home)
     for elsewhere in column.where(~at_home):
         plain = elsewhere.has(_PLAIN_ORIGIN) & ~elsewhere.has_text("xn--")
-        for part in elsewhere.where(plain):
+        for part in elsewhere.where(plain & unusual.filter(~at_home)):
             _clean_rest(part, fragments)
         for part in elsewhere.where(~plain):
             _clean_whole(part, base, fragments)
-    for part in column.where(at_home):
+    for part in column.where(at_home & unusual):
         _clean_rest(part, fragments)
 
-    column.unusual = pl.repeat(False, len(raw), eager=True)
-    for positions in (positions for mark, positions in column.noted if mark == _UNUSUAL):
-        column.unusual.scatter(positions, True)
+    hinted = [positions for mark, positions in column.noted if mark == _UNUSUAL]
+    column.unusual = mask_at(pl.concat([pl.Series(dtype=pl.UInt32), *hinted]), len(raw))
     column.noted = [(mark, positions) for mark, positions in column.noted if mark != _UNUSUAL]
     column.before_policy = column.values
     if policy:
@@ -152,22 +158,22 @@ def _clean_whole(column: Column, base: Base | None, fragments: str) -> None:
     column.values = column.values.str.strip_prefix(typed)
     for part in column.where(~column.values.str.starts_with("/")):
         part.values = "/" + part.values.str.strip_prefix("\\")
-    _clean_rest(column, fragments)
+    for part in column.where(column.has(_UNUSUAL)):
+        _clean_rest(part, fragments)
     column.values = origins + column.values
 
 
 def _clean_rest(column: Column, fragments: str) -> None:
     """Everything after the host. A canonical origin in front comes through unchanged."""
-    for unusual in column.where(column.has(_UNUSUAL)):
-        text: bytes = unusual.values.str.join("").cast(pl.Binary).item()  # Shows at once which steps are needed.
-        if b"%" in text or b"&" in text or b"=" in text:
-            unusual.note(_UNUSUAL)
-        may_have_dots = b"%" in text or b"\\" in text or unusual.has_text("/.").any()
-        _encode(unusual, text, fragments)
-        if may_have_dots:
-            for dotted in unusual.where(unusual.has(r"^[^?]*/(?:\.|%2[eE]){1,2}(?:[/?]|$)")):
-                dotted.note("loc-not-normalised")
-                dotted.values = mapped(dotted.values, _without_dot_segments)
+    text: bytes = column.values.str.join("").cast(pl.Binary).item()  # Shows at once which steps are needed.
+    if b"%" in text or b"&" in text or b"=" in text:
+        column.note(_UNUSUAL)
+    may_have_dots = b"%" in text or b"\\" in text or column.has_text("/.").any()
+    _encode(column, text, fragments)
+    if may_have_dots:
+        for dotted in column.where(column.has(r"^[^?]*/(?:\.|%2[eE]){1,2}(?:[/?]|$)")):
+            dotted.note("loc-not-normalised")
+            dotted.values = mapped(dotted.values, _without_dot_segments)
 
 
 def _without_dot_segments(address: str) -> str:

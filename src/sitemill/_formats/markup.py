@@ -55,7 +55,7 @@ def without_cdata(texts: pl.Series) -> pl.Series:
 
 def element(tag: str, content: pl.Expr, before: str = "") -> pl.Expr:
     """Null where the content is."""
-    return pl.concat_str(pl.lit(f"{before}<{tag}>"), content, pl.lit(f"</{tag}>"))
+    return pl.format(f"{before}<{tag}>{{}}</{tag}>", content)
 
 
 def concatenated(*parts: pl.Expr | str) -> pl.Expr:

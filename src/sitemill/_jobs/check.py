@@ -120,7 +120,7 @@ class _Check:
         self._files.check_scope(valid)
         return _Checked(
             count(cleaned.rows, valid, batch.items.get("news")),
-            self._duplicates.prepare(valid) if valid.height else None,
+            self._duplicates.prepare(valid, cleaned.typed_escapes) if valid.height else None,
             links_in(cleaned) if self._run.findings.wants(ReturnLinks.rule) else None,
             cleaned if self._live else None,
         )

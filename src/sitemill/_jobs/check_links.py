@@ -64,7 +64,7 @@ class ReturnLinks:
         def pages(_: int, rows: pl.DataFrame) -> pl.DataFrame:
             return rows.select("loc", target=_hashes(rows["loc"])).unique("target")
 
-        for found in self._spool.map(pages, "Following hreflang links"):
+        for found in self._spool.map(pages, "Following hreflang links", keep=True):
             targets.add(found)
 
     def _with_listed_target(self, group: list[Ticket]) -> pl.DataFrame:

@@ -8,6 +8,7 @@ import polars as pl
 
 from .._clean.urls import page_keys
 from .._model.extensions import CORE_FIELDS, EXTENSIONS
+from .._rows.batch import mask_at
 from .._rows.spill import Ticket, by_key
 from .spool import Spool, Stored, numbered
 from .tally import DUPLICATE, Tally
@@ -65,7 +66,7 @@ class Duplicates:
             suspects.add(repeated)
         self._spool.settle("Finding duplicates")
         numbers = suspects.numbers()
-        found = run.map(lambda number: self._leaders(number, suspects.get(number), overlaps), numbers)
+        found = run.map(lambda number: self._leaders(number, suspects.take(number), overlaps), numbers)
         for done, rows in enumerate(found, 1):
             leaders.add(rows)
             run.progress("Finding duplicates", done, len(numbers))
@@ -103,10 +104,10 @@ class Duplicates:
         return rows, verdicts.explode("batch").select("batch", "key", *kept, detail="loc")
 
     def _without_duplicates(self, number: int, rows: pl.DataFrame) -> pl.DataFrame:
-        verdicts = self._verdicts.get(number)
+        verdicts = self._verdicts.take(number)
         if verdicts is None:
             return rows.drop("hash")
-        judged = self._run.shelf.get(self._suspects[number]).join(verdicts, on="key")
+        judged = self._run.shelf.get(self._suspects.pop(number)).join(verdicts, on="key")
         later = judged.filter(judged["at"].ne_missing(judged["first at"]))
         self._tally.leave_out(later, DUPLICATE)
         firsts = verdicts.drop_nulls("first at")
@@ -114,7 +115,7 @@ class Duplicates:
             if (values := firsts.get_column(f"first {name}", default=None)) is not None:
                 own = rows[name].clone() if name in rows.columns else values.clear(rows.height)
                 rows = rows.with_columns(own.scatter(firsts["first at"], values).alias(name))
-        return rows.drop("hash").filter(pl.repeat(True, rows.height, eager=True).scatter(later["at"], False))
+        return rows.drop("hash").filter(~mask_at(later["at"], rows.height))
 
 
 def _first_values(rows: pl.DataFrame) -> list[pl.Expr]:

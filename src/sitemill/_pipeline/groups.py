@@ -39,7 +39,7 @@ def link_groups(spool: Spool, sections: list[str], x_default: str | None) -> Non
         links.add(found)
 
     def with_links(number: int, rows: pl.DataFrame) -> pl.DataFrame:
-        if (found := links.get(number)) is None:
+        if (found := links.take(number)) is None:
             return rows
         rows = rows.join(found.select("at", "links"), on="at", how="left", maintain_order="left")
         return rows.with_columns(alternates=_beside_own(rows)).drop("links")

@@ -9,7 +9,7 @@ import polars as pl
 from .._clean.rows import Cleaner
 from .._formats.items import with_markup
 from .._model.options import Options
-from .._rows.batch import Task, optional
+from .._rows.batch import Task, mask_at, optional
 from .._rows.run import Run
 from .._sources.document import Reading
 from .._sources.reader import Reader
@@ -105,13 +105,10 @@ class Intake:
             rows = self._fresh_articles(rows, cleaned.articles)
         if not rows.height:
             return counts, None, cleaned.skipped, None
-        escapes = "%" in (cleaner.options.base_url or "") or batch.rows["loc"].str.contains("%", literal=True).any()
-        return counts, rows["loc"][0], cleaned.skipped, self._duplicates.prepare(rows, escapes)
+        return counts, rows["loc"][0], cleaned.skipped, self._duplicates.prepare(rows, cleaned.typed_escapes)
 
     def _fresh_articles(self, rows: pl.DataFrame, articles: pl.Series | None) -> pl.DataFrame:
-        is_article = pl.repeat(False, rows.height, eager=True)
-        if articles is not None:
-            is_article.scatter(articles, True)
+        is_article = mask_at(pl.Series(articles, dtype=pl.UInt32), rows.height)
         rows = self.tally.without(rows.with_columns(optional(rows, "news")), ~is_article, "news-missing")
         return self.tally.without(rows, rows["news"].is_null(), "news-expired")
 

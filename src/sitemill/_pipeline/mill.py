@@ -113,7 +113,7 @@ class Mill:
         if not options.no_index or options.section_by or options.by_host or self._supplies[1:]:
             return False
         spool.settle("Placing")
-        size = sum(spool.map(lambda _, rows: int(rows["size"].sum()), "Placing"))
+        size = sum(spool.map(lambda _, rows: int(rows["size"].sum()), "Placing", keep=True))
         room = Room(self._format, self._parts.get_or_add(self._supplies[0]))
         return sum(batch.rows for batch in spool.batches) <= room.max_urls and size <= room.bytes(())
 

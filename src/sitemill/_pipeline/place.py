@@ -11,6 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from .._formats.format import Format
+from .._rows.batch import mask_at
 from .._rows.spill import Buckets, Ticket, by_key
 from .changes import Changes
 from .intake import Intake
@@ -42,6 +43,7 @@ class Placer:
         self._newcomers = Buckets(self._run.shelf, pl.col("part"))
         self._open_files: dict[str, OldFile] = {}  # Each part's last file, which takes new rows if it has room.
         self._open_rows: dict[str, Ticket] = {}
+        self._with_stayers: set[str] = set()  # Parts.
         self._numbers: dict[str, Iterator[int]] = defaultdict(lambda: itertools.count(1))
 
     def loads(self, afresh: bool, one_feed: bool) -> Iterator[Load]:
@@ -90,7 +92,7 @@ class Placer:
             return rows.drop_nulls("batch").select("batch", "hash").join(old, on="hash")
 
         def with_places(number: int, rows: pl.DataFrame) -> pl.DataFrame:
-            if (old := found.get(number)) is None:
+            if (old := found.take(number)) is None:
                 return rows
             hashed = rows["loc"].hash().to_frame("hash")
             return rows.hstack(hashed.join(old, on="hash", how="left", maintain_order="left").select("lot", "slot"))
@@ -124,13 +126,14 @@ class Placer:
     def _refill(self, numbered_lot: tuple[int, Lot]) -> tuple[Load | None, list[pl.DataFrame]]:
         """A lot's files with the rows that stay in them, and the rows that no longer fit."""
         number, lot = numbered_lot
-        rows, key = self._by_lot.get(number), lot.files[0].part
+        rows, key = self._by_lot.take(number), lot.files[0].part
         if rows is not None and not rows["slot"].is_sorted():
             rows = rows.sort("slot")
         self._compare(lot, rows)
         if rows is None:
             return None, []
         part = self._parts[key]
+        self._with_stayers.add(key)
         ruler, room = Ruler(rows), Room(self._format, part)
         ends = rows["slot"].search_sorted(pl.Series([file.child.urls for file in lot.files], dtype=pl.UInt32).cum_sum())
         files, overflow = [], []
@@ -146,11 +149,11 @@ class Placer:
 
     def _compare(self, lot: Lot, rows: pl.DataFrame | None) -> None:
         if self._changes and lot.ticket:
-            old = self._run.shelf.get(lot.ticket)
+            old, lot.ticket = self._run.shelf.get(lot.ticket), None
             if rows is not None:
                 same = old["entry"].gather(rows["slot"]) == rows["entry"]
                 self._changes.arrived(with_locs(rows.filter(~same)))
-                old = old.filter(pl.repeat(True, old.height, eager=True).scatter(rows["slot"].filter(same), False))
+                old = old.filter(~mask_at(rows["slot"].filter(same), old.height))
             self._changes.left(with_locs(old), lot.files[0].part, lot.files[0].child.rolling)
 
     def _tail(self, part: Part, newcomers: Iterator[pl.DataFrame], one_feed: bool) -> Iterator[Load]:
@@ -163,11 +166,10 @@ class Placer:
         for rows, spans in packed(frames, room):
             empty = False
             yield Load(part, rows, [(span, next(numbers)) for span in spans])
-        if empty and part.supply.options.news and not self._has_stayers(part):  # Its address must go on answering.
+        if (
+            empty and part.supply.options.news and part.key not in self._with_stayers
+        ):  # Its address must go on answering.
             yield Load(part, _NO_ROWS.to_frame(), [(Span(0, 0, 0, 0, ("news",)), 1)])
-
-    def _has_stayers(self, part: Part) -> bool:
-        return any(self._previous.lots[number].files[0].part == part.key for number in self._by_lot.numbers())
 
     def _arriving(self, rows: pl.DataFrame) -> pl.DataFrame:
         if self._changes:

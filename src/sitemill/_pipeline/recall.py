@@ -28,7 +28,7 @@ def recall(spool: Spool, chosen: Format, parts: Parts, previous: Previous) -> No
         return
     spool.settle("Comparing")
     by_part = Buckets(spool.run.shelf, pl.col("part"))
-    for rows in spool.map(lambda _, rows: rows, "Comparing"):
+    for rows in spool.map(lambda _, rows: rows, "Comparing", keep=True):
         by_part.add(rows)
 
     def attempt(file: OldFile, rows: pl.DataFrame) -> None:

@@ -13,7 +13,7 @@ Step = Callable[[int, pl.DataFrame], pl.DataFrame]  # From a batch's number and 
 
 
 class Stored(NamedTuple):
-    ticket: Ticket
+    ticket: Ticket | None  # None once the last pass has read it.
     rows: int
     columns: list[str]
 
@@ -35,18 +35,22 @@ class Spool:
 
     def stored(self, number: int) -> pl.DataFrame:
         """A batch without the deferred steps."""
-        return self.run.shelf.get(self.batches[number].ticket).with_row_index("at")
+        ticket = self.batches[number].ticket
+        assert ticket
+        return self.run.shelf.get(ticket).with_row_index("at")
 
     def defer(self, step: Step) -> None:
         """Have the next `map` take this step, which saves a pass."""
         self._deferred.append(step)
 
-    def map(self, work: Callable[[int, pl.DataFrame], R], stage: str) -> Iterator[R]:
-        """Each batch through the deferred steps and then `work`, on the pool."""
+    def map(self, work: Callable[[int, pl.DataFrame], R], stage: str, keep: bool = False) -> Iterator[R]:
+        """Each batch through the deferred steps and then `work`, on the pool. This frees it, unless told to `keep`."""
         steps, self._deferred = self._deferred, []
 
         def through(number: int) -> R:
             rows = self.stored(number)
+            if not keep:
+                self.batches[number] = self.batches[number]._replace(ticket=None)
             for step in steps:
                 rows = step(number, rows)
             return work(number, rows)

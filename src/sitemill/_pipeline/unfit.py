@@ -37,7 +37,7 @@ class UnfitPages:
             verdicts.add(found)
 
         def without_unfit(number: int, rows: pl.DataFrame) -> pl.DataFrame:
-            if (found := verdicts.get(number)) is None:
+            if (found := verdicts.take(number)) is None:
                 return rows
             marked = rows.with_columns(_key(rows)).join(found, on=["key", "source"], how="left", maintain_order="left")
             self._tally.leave_out(marked.drop_nulls("skip"))

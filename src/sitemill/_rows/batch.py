@@ -144,6 +144,10 @@ def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
     return frames[0] if len(frames) == 1 else pl.concat(frames, how="diagonal_relaxed")
 
 
+def mask_at(positions: pl.Series, length: int) -> pl.Series:
+    return pl.repeat(False, length, eager=True).scatter(positions, True)
+
+
 def optional(rows: pl.DataFrame, name: str) -> pl.Expr:
     return pl.col(name) if name in rows.columns else pl.lit(None, pl.String).alias(name)
 

@@ -3,9 +3,10 @@
 import os
 import tempfile
 import threading
+import weakref
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import IO, Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -15,7 +16,9 @@ from .batch import stacked
 
 IN_MEMORY_BYTES = 32 * MEBIBYTE  # A job that shelves no more than this never touches the disk.
 GROUP_BYTES = 24 * MEBIBYTE  # What is partitioned at a time.
+FILE_BYTES = 16 * MEBIBYTE
 HASH_PARTITIONS = 256
+_PLAIN_ARROW = pl.CompatLevel.oldest()  # Its strings are smaller, and three times as fast to read back.
 _WORTH_HOLDING = 2 * MEBIBYTE
 
 
@@ -30,21 +33,24 @@ class Ticket(NamedTuple):
     size: int
 
 
-class _File(NamedTuple):
-    handle: IO[bytes]
-    lock: threading.Lock
+class _File:
+    """It has no name, so the system removes it however the process ends; and it goes with its last ticket."""
+
+    def __init__(self, folder: str | None, room: int) -> None:
+        self.handle = tempfile.TemporaryFile(buffering=0, dir=folder)  # noqa: SIM115
+        self.room = room
+        self.lock = threading.Lock()
+        self.close = weakref.finalize(self, self.handle.close)
 
 
 class Shelf:
-    """Append-only files with no name, so that the system removes them however the process ends.
-
-    Each thread has its own, which Polars writes to directly: a buffer in between would double the cost.
-    """
+    """Each thread appends to a file of its own, which Polars writes to directly: a buffer would double the cost."""
 
     def __init__(self, folder: str | None) -> None:
         self._folder = folder
-        self._files: dict[int, _File] = {}
-        self._held = 0
+        self._current: dict[int, _File] = {}
+        self._closers: list[Callable[[], object]] = []
+        self._held = self._spilled = 0
         if folder is not None:
             try:
                 self._own_file()
@@ -52,9 +58,12 @@ class Shelf:
                 raise OptionError(f"cannot use --spill-dir {folder}: {error.strerror}") from None
 
     def _own_file(self) -> _File:
-        if (thread := threading.get_ident()) not in self._files:
-            self._files[thread] = _File(tempfile.TemporaryFile(buffering=0, dir=self._folder), threading.Lock())  # noqa: SIM115
-        return self._files[thread]
+        file = self._current.get(thread := threading.get_ident())
+        if not file or file.room < 0:
+            # Files grow with the job, so that a process need never have very many open.
+            file = self._current[thread] = _File(self._folder, max(FILE_BYTES, self._spilled // 24))
+            self._closers.append(file.close)
+        return file
 
     def put(self, frame: pl.DataFrame) -> Ticket:
         if self._held < IN_MEMORY_BYTES:
@@ -67,8 +76,10 @@ class Shelf:
             file = self._own_file()
             with file.lock:
                 start = file.handle.seek(0, os.SEEK_END)
-                frame.write_ipc_stream(file.handle)
-                return Ticket(file, start, file.handle.tell() - start)
+                frame.write_ipc_stream(file.handle, compat_level=_PLAIN_ARROW)
+                size = file.handle.tell() - start
+            file.room, self._spilled = file.room - size, self._spilled + size
+            return Ticket(file, start, size)
         except (OSError, pl.exceptions.ComputeError) as error:
             where = self._folder or tempfile.gettempdir()
             raise PublishError(f"cannot spill to {where}: {error}; see --spill-dir") from None
@@ -88,8 +99,8 @@ class Shelf:
         return stacked([self.get(each) if isinstance(each, Ticket) else each for each in held])
 
     def close(self) -> None:
-        for file in self._files.values():
-            file.handle.close()
+        for close in self._closers:
+            close()
 
 
 class Buckets:
@@ -140,16 +151,23 @@ class Buckets:
         self._sort()
         return self._shelf.gather(self._sorted[number]) if number in self._sorted else None
 
+    def take(self, number: int | str) -> pl.DataFrame | None:
+        """Like `get`, for the last time."""
+        rows = self.get(number)
+        self._sorted.pop(number, None)
+        return rows
+
     def stream(self, number: int | str) -> Iterator[pl.DataFrame]:
-        """A bucket of any size, in pieces."""
+        """Take a bucket of any size, in pieces."""
         self._sort()
-        return map(self._shelf.get, self._sorted.get(number, []))
+        tickets = self._sorted.pop(number, [])[::-1]
+        while tickets:
+            yield self._shelf.get(tickets.pop())
 
     def groups(self) -> list[list[Ticket]]:
-        """All the rows, as groups of whole buckets that are small enough to `gather`."""
+        """Take all the rows, as groups of whole buckets that are small enough to `gather`."""
         if not self._sorted:
-            tickets = [each if isinstance(each, Ticket) else self._shelf.put(each) for each in self._unsorted]
-            self._unsorted = [*tickets]
+            tickets = [each if isinstance(each, Ticket) else self._shelf.put(each) for each in self._taken()]
             return [tickets] if tickets else []
         self._sort()
         groups: list[list[Ticket]] = []
@@ -159,7 +177,7 @@ class Buckets:
             if size > room:
                 groups.append([])
                 room = GROUP_BYTES // 4  # A join takes several times the size of its rows, and several run at once.
-            groups[-1] += self._sorted[number]
+            groups[-1] += self._sorted.pop(number)
             room -= size
         return groups
 
