@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from reading import A, B, C, D, dated, locs
+from support import BASE
 
 import sitemill
 from sitemill import Alternate, Image, OptionError, Page
@@ -88,3 +89,17 @@ def test_typed_columns_with_gaps(make):
     first, second = sitemill.read(frame, template="/p/{id}")
     assert (first.loc, datetime.fromisoformat(first.lastmod), first.priority) == ("/p/7", times[0], "1.0")
     assert second == Page("/p/8")
+
+
+def test_a_field_that_only_some_pages_have_stays_with_its_page():
+    def page(number):
+        if number % 1700 == 600:
+            return Page(f"{BASE}/{number}", priority="0.5", images=[f"{BASE}/{number}.png"])
+        return {"loc": f"{BASE}/{number}"} if number % 900 == 1 else Page(f"{BASE}/{number}")
+
+    read = list(sitemill.read(map(page, range(6000))))
+    assert [each.loc for each in read] == [f"{BASE}/{number}" for number in range(6000)]
+    marked = [
+        (number, each.priority, each.images[0].loc) for number, each in enumerate(read) if each.priority or each.images
+    ]
+    assert marked == [(number, "0.5", f"{BASE}/{number}.png") for number in (600, 2300, 4000, 5700)]

@@ -70,7 +70,8 @@ if not TYPE_CHECKING:
         if name not in _MODULES:
             raise AttributeError(f"module 'sitemill' has no attribute '{name}'")
         found = getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
-        return _relayed(found) if name in _USE_POLARS else found
+        globals()[name] = _relayed(found) if name in _USE_POLARS else found  # A loop may ask a million times.
+        return globals()[name]
 
     def __dir__() -> list[str]:
         return __all__

@@ -11,12 +11,13 @@ from .._model.entities import ENTITIES, ESCAPES
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n'
 FORMAT_VERSION = 1
 
-_TRANSLATION = str.maketrans(ESCAPES)
 _COMMENT = re.compile(r"<!-- sitemill ([^<>]*) -->")
 
 
 def escape(text: str) -> str:
-    return text.translate(_TRANSLATION)
+    for character, entity in ESCAPES.items():  # The ampersand comes first.
+        text = text.replace(character, entity)
+    return text
 
 
 def escaped(values: pl.Expr) -> pl.Expr:

@@ -80,7 +80,7 @@ class Mill:
         placer = Placer(self.intake, self._format, self._parts, previous, self._changes)
         loads = placer.loads(afresh, one_feed=self._one_feed)
         staged: dict[str, list[Staged]] = {}
-        for key, files in run.map(lambda load: (load.part.key, self._files(stage, load)), loads):
+        for key, files in run.map(lambda load: (load.part.key, self._files(stage, load)), loads, Load.size):
             staged.setdefault(key, []).extend(files)
         self._judge_and_plan(stage, staged, previous, self._changes, outside)
 

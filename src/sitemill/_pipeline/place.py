@@ -31,6 +31,9 @@ class Load(NamedTuple):
     rows: pl.DataFrame
     files: list[tuple[Span, int]]
 
+    def size(self) -> int:
+        return self.files[-1][0].last_byte
+
 
 class Placer:
     def __init__(
@@ -63,7 +66,9 @@ class Placer:
         else:
             for newcomers in self._spool.map(self._without_stayers, "Placing"):
                 self._newcomers.add(newcomers)
-            for load, overflow in self._run.map(self._refill, enumerate(self._previous.lots)):
+            for load, overflow in self._run.map(
+                self._refill, enumerate(self._previous.lots), lambda each: each[1].size
+            ):
                 for rows in overflow:
                     self._moved.add(rows)
                 yield from [load] if load else []
@@ -148,8 +153,8 @@ class Placer:
         return Load(part, rows, files) if files else None, overflow
 
     def _compare(self, lot: Lot, rows: pl.DataFrame | None) -> None:
-        if self._changes and lot.ticket:
-            old, lot.ticket = self._run.shelf.get(lot.ticket), None
+        if self._changes and lot.tickets:
+            old, lot.tickets = self._run.shelf.gather(lot.tickets), []
             if rows is not None:
                 same = old["entry"].gather(rows["slot"]) == rows["entry"]
                 self._changes.arrived(with_locs(rows.filter(~same)))

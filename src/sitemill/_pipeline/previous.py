@@ -44,7 +44,8 @@ class Lot:
 
     files: list[OldFile] = field(default_factory=list)
     bodies: list[bytes] = field(default_factory=list)
-    ticket: Ticket | None = None  # Of the entries.
+    size: int = 0
+    tickets: list[Ticket] = field(default_factory=list)  # Of the entries.
 
 
 class Previous:
@@ -58,7 +59,7 @@ class Previous:
     def read(self) -> Iterator[pl.DataFrame]:
         """Shelve every entry, and give each one's `hash`, `lot` and `slot`."""
         lots = self._lots(self._run.map(self._body, self.files))
-        for number, (places, origins) in enumerate(self._run.map(self._shelve, lots)):
+        for number, (places, origins) in enumerate(self._run.map(self._shelve, lots, lambda lot: lot.size)):
             self.urls_by_origin.update(origins)
             yield places.with_columns(lot=pl.lit(number, pl.UInt32))
 
@@ -80,36 +81,49 @@ class Previous:
         return file, body or b""
 
     def _lots(self, bodies: Iterable[tuple[OldFile, bytes]]) -> Iterator[Lot]:
-        lot, size = Lot(), 0
+        lot = Lot()
         for done, (file, body) in enumerate(bodies, 1):
             self._run.progress("Reading the previous set", done, len(self.files))
             if not body:
                 continue
-            if size and (
-                size > _LOT_BYTES or (file.part, file.separator) != (lot.files[0].part, lot.files[0].separator)
-            ):
+            if lot.size and (file.part, file.separator) != (lot.files[0].part, lot.files[0].separator):
                 yield lot
-                lot, size = Lot(), 0
-            if not size:
+                lot = Lot()
+            if not lot.size:
                 self.lots.append(lot)
             lot.files.append(file)
             lot.bodies.append(body)
-            size += len(body)
-        if size:
+            lot.size += len(body)
+            if lot.size > _LOT_BYTES:
+                yield lot
+                lot = Lot()
+        if lot.size:
             yield lot
 
-    def _shelve(self, lot: Lot) -> tuple[pl.DataFrame, dict[str, int]]:
-        separator = lot.files[0].separator.decode()
-        text = pl.lit(as_text([b"".join(lot.bodies)]))
-        entries = pl.select(text.str.split(separator, literal=False).explode()).to_series().head(-1) + separator[:-1]
-        if len(entries) != sum(file.child.urls for file in lot.files):
+    def _shelve(self, lot: Lot) -> tuple[pl.DataFrame, Counter[str]]:
+        separator, hashes, origins = lot.files[0].separator, [], Counter[str]()
+        for piece in _pieces(b"".join(lot.bodies), separator):
+            cut = pl.lit(as_text([piece])).str.split(separator.decode(), literal=False).explode()
+            entries = pl.select(entry=cut).to_series().head(-1) + separator[:-1].decode()
+            lot.tickets.append(self._run.shelf.put(entries.to_frame()))
+            hashes.append((locs := locs_of(entries)).hash())
+            if not lot.files[0].child.rolling:
+                origins.update(dict(origins_of(locs).value_counts().rows()))
+        if sum(map(len, hashes)) != sum(file.child.urls for file in lot.files):
             for file, body in zip(lot.files, lot.bodies, strict=True):
                 file.child.urls = body.count(file.separator)
         lot.bodies = []
-        locs = locs_of(entries)
-        lot.ticket = self._run.shelf.put(entries.to_frame("entry"))
-        origins = {} if lot.files[0].child.rolling else dict(origins_of(locs).value_counts().rows())
-        return locs.hash().to_frame("hash").with_row_index("slot"), origins
+        return pl.concat(hashes).to_frame("hash").with_row_index("slot"), origins
+
+
+def _pieces(body: bytes, separator: bytes) -> Iterator[bytes]:
+    """Of whole entries. A file of 50 MB would otherwise be in memory five times."""
+    start = 0
+    while start < len(body):
+        at = body.find(separator, start + 2 * _LOT_BYTES)
+        end = len(body) if at < 0 else at + len(separator)
+        yield body[start:end]
+        start = end
 
 
 def _entries_in(content: bytes, separator: bytes) -> bytes | None:

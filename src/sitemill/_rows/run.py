@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
+from .._model.limits import MEBIBYTE
 from .._model.options import Options
 from .._rules import RULES
 from .findings import Findings
@@ -21,6 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 WORKERS = min(4, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+_BYTES_IN_FLIGHT = 40 * MEBIBYTE
 ROUTINE_REPAIRS = frozenset(name for name, rule in RULES.items() if rule.outcome == "normalise")
 
 
@@ -49,14 +51,17 @@ class Run(ExitStack):
         if self.options.progress:
             self.options.progress(stage, done, total)
 
-    def map(self, work: Callable[[T], R], items: Iterable[T], ahead: int = WORKERS) -> Iterator[R]:
-        """Results in order, with few enough in flight to bound memory."""
+    def map(self, work: Callable[[T], R], items: Iterable[T], size: Callable[[T], int] = lambda _: 0) -> Iterator[R]:
+        """Results in order, with few enough in flight to bound memory. Items that may be large need their `size`."""
         running: deque[Future[R]] = deque()
+        sizes: deque[int] = deque()
         try:
             for item in items:
+                sizes.append(size(item))
                 running.append(self.pool.submit(work, item))
                 del item
-                if len(running) > ahead:
+                while len(running) > WORKERS or (len(running) > 1 and sum(sizes) > _BYTES_IN_FLIGHT):
+                    sizes.popleft()
                     yield running.popleft().result()
             while running:
                 yield running.popleft().result()

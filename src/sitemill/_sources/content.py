@@ -13,6 +13,7 @@ from .delimited import delimited_tasks, sniff
 from .document import Document, Reading
 from .lines import line_tasks
 from .records import WRAPPED, array_tasks, demand_columns, lenient_json
+from .tables import from_records
 from .xml_scanner import SITEMAP_TAG, Scanner
 
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -113,5 +114,6 @@ def _json_tasks(start: bytes, chunks: Iterable[bytes], document: Document, readi
     is_one_object = not records and lines[0].strip() == b"{"
     if start.startswith(b"[") or is_one_object or (WRAPPED.search(lines[0]) and not any(lines[1:])):
         return array_tasks(iter(chunks), document, reading)
-    demand_columns(records, reading)
+    if records:
+        demand_columns(from_records(records), reading)
     return line_tasks(iter(chunks), document, reading)

@@ -5,7 +5,7 @@ import copy
 import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import orjson
@@ -17,7 +17,7 @@ from .._rows.batch import BATCH_ROWS, Batch, Task, places, ready
 from .document import Document, Reading
 from .layout import Layout
 from .names import FIELDS
-from .tables import from_records
+from .tables import Table, from_records, next_records
 
 _FIRST_RECORDS = 2_000
 _WRAPPERS = ("urls", "pages", "data", "items", "results", "rows", "records", "entries")
@@ -28,30 +28,31 @@ _NOT_READ = {
 }
 
 
-def _batch(records: Sequence[Any], where: pl.DataFrame, reading: Reading) -> Batch:
-    table = from_records(records)
+def _batch(table: Table, where: pl.DataFrame, reading: Reading) -> Batch:
     for name in _NOT_READ.keys() & table.names:
         reading.note(_NOT_READ[name])
     return Layout(table.names, reading.options, records=True).batch(table, where)
 
 
-def demand_columns(records: Sequence[Any], reading: Reading) -> None:
+def demand_columns(table: Table, reading: Reading) -> None:
     """Judge the first records as a table, so that a missing column is an error and not a million skipped rows."""
-    if records:
-        Layout(from_records(records[:1000]).names, reading.options)
+    Layout(table.names, reading.options)
 
 
 def object_tasks(objects: Iterable[Any], document: Document, reading: Reading) -> Iterator[Task]:
     """The objects are read on the caller's thread, as they may belong to it."""
     objects, line, length = snapshots(iter(objects)), 1, _FIRST_RECORDS
-    while records := list(itertools.islice(objects, length)):
+    while True:
+        table, count = next_records(objects, length)
+        if not count:
+            return
         if line == 1:
-            demand_columns(records, reading)
-        batch = _batch(records, places(document.source, range(line, line + len(records))), reading)
-        line += len(records)
+            demand_columns(table, reading)
+        batch = _batch(table, places(document.source, range(line, line + count)), reading)
+        line += count
         # Pages with many extensions make shorter batches.
         items = sum(frame.height for frame in batch.items.values())
-        length = max(1, BATCH_ROWS * len(records) // (len(records) + items))
+        length = max(1, BATCH_ROWS * count // (count + items))
         yield ready(batch)
 
 
@@ -68,11 +69,12 @@ def snapshots(objects: Iterator[Any]) -> Iterator[Any]:
 def json_lines(lines: pl.DataFrame, reading: Reading) -> list[Batch]:
     texts = lines["text"].str.strip_chars(" \t,\ufeff").to_list()
     try:
-        return [_batch(list(map(orjson.loads, texts)), lines.drop("text"), reading)]
+        return [_batch(from_records(list(map(orjson.loads, texts))), lines.drop("text"), reading)]
     except orjson.JSONDecodeError:
         records = list(map(lenient_json, texts))
     broken = pl.Series([record is None for record in records])
-    good = _batch([record for record in records if record is not None], lines.filter(~broken).drop("text"), reading)
+    table = from_records([record for record in records if record is not None])
+    good = _batch(table, lines.filter(~broken).drop("text"), reading)
     bad = lines.filter(broken).select("source", "line", loc=pl.col("text").str.head(500), skip=pl.lit("row-malformed"))
     return [good, Batch(bad)]
 

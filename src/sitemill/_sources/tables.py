@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from enum import Enum
 from operator import attrgetter, itemgetter
@@ -21,6 +21,7 @@ from .._model.extensions import CORE_FIELDS
 from .._rows.batch import LIST_SEPARATOR
 
 BARE = "loc"  # The column of an item or a page that was given as plain text.
+_FEW = 500
 
 
 class Table(ABC):
@@ -78,20 +79,20 @@ class Columns(Table):
 
     def __init__(self, names: list[str], column: Callable[[str], Sequence[Any]]) -> None:
         self.names = names
-        self._column = column
+        self.column = column
 
     def text(self, name: str, decimal: bool = False) -> pl.Series:
-        return python_text(self._column(name), decimal)
+        return python_text(self.column(name), decimal)
 
     def items(self, name: str) -> tuple[pl.Series, Table]:
-        return _python_items(self._column(name))
+        return _python_items(self.column(name))
 
 
-def from_tuples(names: list[str], rows: Sequence[Sequence[Any]]) -> Table:
+def from_tuples(names: list[str], rows: Sequence[Sequence[Any]]) -> Columns:
     return Columns(names, lambda name: list(map(itemgetter(names.index(name)), rows)))
 
 
-def from_records(records: Sequence[Any]) -> Table:
+def from_records(records: Sequence[Any]) -> Columns:
     """Strings, dicts, `Page`s and their like, in any mix."""
     kinds = set(map(type, records))
     if kinds == {str}:
@@ -109,6 +110,29 @@ def from_records(records: Sequence[Any]) -> Table:
     keys = set().union(*dicts)
     names = sorted(key for key in keys if isinstance(key, str))
     return Columns(names, lambda name: list(map(dict.get, dicts, itertools.repeat(name))))
+
+
+def next_records(records: Iterator[Any], most: int) -> tuple[Columns, int]:
+    """A table of the next records, and their number.
+
+    Objects are taken apart a few at a time. Held by the thousand, they keep Python's garbage collector busy.
+    """
+    some = list(itertools.islice(records, min(most, _FEW)))
+    if not (some and dataclasses.is_dataclass(some[0])):
+        some += itertools.islice(records, most - len(some))
+        return from_records(some), len(some)
+    columns: dict[str, list[Any]] = {}
+    count = 0
+    while some:
+        table = from_records(some)
+        for name in table.names:
+            values = columns.setdefault(name, [])
+            values += [None] * (count - len(values))
+            values += table.column(name)
+        count += len(some)
+        del table, some[:]
+        some += itertools.islice(records, min(most - count, _FEW))
+    return Columns(list(columns), lambda name: columns[name] + [None] * (count - len(columns[name]))), count
 
 
 def as_dict(record: Any) -> dict[str, Any]:
