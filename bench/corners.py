@@ -43,7 +43,7 @@ class Corners:
         """`read` is the input, or its size as a share of the main case's. Nothing counts as less for being packed."""
         share = read if isinstance(read, float) else max(1, size_of(read or self.main) / size_of(self.main))
         at_least = 1 / (MOST_TIMES * share)
-        return Case(name, command, "main build", self.build(self.main), at_least, None, emptied(self.out))
+        return Case(name, command, "main build", self.build(self.main), at_least, None, emptied(self.out), share=share)
 
     def split(self, name, source, *flags):
         def write(to):
@@ -128,6 +128,11 @@ def cases(work, scale):
     corners = Corners(work, int(2_000_000 * scale))
     for kind in ("options", "tables", "databases", "objects", "sitemaps", "outputs"):
         yield from getattr(corners, kind)()
+
+
+def compare(case, ours, main):
+    per_byte = f"{ours.seconds / main.seconds / case.share:.1f}x"
+    return {"Main build": f"{main.seconds:.2f}", "Time per byte": per_byte, "Target": f"{MOST_TIMES}x"}
 
 
 def _workbook(path):

@@ -9,8 +9,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import sitemill
 
@@ -20,19 +20,27 @@ SITEMILL = [sys.executable, "-m", "sitemill"]
 BASE = "https://shop.example"
 
 
-@dataclass
-class Case:
+class Case(NamedTuple):
     """`at_least` is the target for the peer's time over ours. `before` runs ahead of each timing."""
 
     name: str
     ours: list
     peer_name: str
     peer: list
-    at_least: float
+    at_least: float = 0
     most_mb: float | None = None
     before: Callable[[], None] | None = None
     rounds: int | None = None
     own_process: bool = True  # Else the command only sets the work off, and its memory says nothing.
+    refused: bool = False  # Whether the job is meant to exit 2.
+    verify: Callable[[], None] | None = None  # Runs after each of our timings.
+    share: float = 1  # Our input's size over the peer's.
+
+
+class Timing(NamedTuple):
+    seconds: float
+    megabytes: float = 0  # At the peak.
+    user_seconds: float = 0  # Processor time outside the kernel.
 
 
 def add_arguments(parser: argparse.ArgumentParser, rounds: int) -> argparse.ArgumentParser:
@@ -54,19 +62,20 @@ def size_of(path: Path) -> int:
     return sum(map(size_of, path.iterdir())) if path.is_dir() else path.stat().st_size
 
 
-def measure(command: list) -> tuple[float, float]:
-    """Seconds, and peak megabytes. Exit code 1 reports findings or differences, unless Python crashed."""
+def measure(command: list, refused: bool = False) -> Timing:
+    """Exit code 1 reports findings or differences, unless Python crashed."""
     with tempfile.TemporaryFile() as errors, tempfile.NamedTemporaryFile("r") as memory:
         # Through GNU time, as a child of this process would be charged with this process's memory.
-        timed = ["time", "-q", "-f", "%M", "-o", memory.name, *map(str, command)]
+        timed = ["time", "-q", "-f", "%M %U", "-o", memory.name, *map(str, command)]
         started = time.perf_counter()
         code = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=errors).returncode
         seconds = time.perf_counter() - started
         errors.seek(0)
         said = errors.read().decode(errors="replace")
-        if code not in (0, 1) or (code and ("Traceback" in said or "node:" in said)):
+        if code not in ((2,) if refused else (0, 1)) or (code and ("Traceback" in said or "node:" in said)):
             raise RuntimeError(f"{command} exited with {code}:\n{said[-2000:]}")
-        return seconds, int(memory.read().split()[-1]) * 1024 / 1e6
+        kibibytes, user_seconds = memory.read().split()[-2:]
+        return Timing(seconds, int(kibibytes) * 1024 / 1e6, float(user_seconds))
 
 
 def emptied(*folders: Path) -> Callable[[], None]:

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from harness import BASE, HERE, SITEMILL, add_arguments, emptied, made, main_csv, measure, size_of, work_folder
+from harness import BASE, HERE, SITEMILL, Timing, add_arguments, emptied, made, main_csv, measure, size_of, work_folder
 from shapes import TITLES, shape_csv, sitemaps_of
 
 sys.path.append(str(HERE.parent / "tests"))
@@ -42,7 +42,7 @@ class Job(NamedTuple):
     options: dict[str, object]
 
 
-Timer = Callable[[Job], tuple[float, float]]
+Timer = Callable[[Job], Timing]
 
 
 def shapes(work: Path, rows: int, tiny_files: int) -> Iterator[Shape]:
@@ -77,7 +77,7 @@ def bytes_read(job: Job) -> int:
 
 @contextmanager
 def command_line(work: Path) -> Iterator[Timer]:
-    def timed(job: Job) -> tuple[float, float]:
+    def timed(job: Job) -> Timing:
         options = job.options | ({"out": job.out} if job.out else {})
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
         return measure([*SITEMILL, job.name.removeprefix("re"), *job.inputs, *flags])
@@ -87,7 +87,7 @@ def command_line(work: Path) -> Iterator[Timer]:
 
 @contextmanager
 def python(work: Path) -> Iterator[Timer]:
-    def timed(job: Job) -> tuple[float, float]:
+    def timed(job: Job) -> Timing:
         paths = [str(path) for path in (*job.inputs, job.out) if path]
         call = f"sitemill.{job.name.removeprefix('re')}(*{paths}, **{job.options})"
         if job.name == "list":
@@ -101,7 +101,7 @@ def python(work: Path) -> Iterator[Timer]:
 def web_page(work: Path) -> Iterator[Timer]:
     """From the drop to the result on screen."""
 
-    def timed(job: Job) -> tuple[float, float]:
+    def timed(job: Job) -> Timing:
         page.reload()
         page.get_by_role("radio", name=job.name.replace("diff", "compare")).check(force=True)
         for name, value in job.options.items():
@@ -115,7 +115,7 @@ def web_page(work: Path) -> Iterator[Timer]:
         page.evaluate(_UNTIL_DONE)
         seconds = time.perf_counter() - started
         assert not (problem := page.inner_text("#problem")), problem
-        return seconds, 0
+        return Timing(seconds)
 
     (folder := work / "page").mkdir(exist_ok=True)
     with page_server(folder) as server, chromium() as browser, opened(browser, server.url) as page:
@@ -139,7 +139,7 @@ def main() -> None:
     def main_build() -> float:
         emptied(out)()
         os.sync()
-        return measure([*SITEMILL, "build", table, "--base-url", BASE, "--out", out])[0]
+        return measure([*SITEMILL, "build", table, "--base-url", BASE, "--out", out]).seconds
 
     for interface in arguments.interfaces or INTERFACES:
         start, names, tiny_files = INTERFACES[interface]
@@ -156,14 +156,14 @@ def main() -> None:
                         sizes[job.name] = bytes_read(job)
                         timings[job.name].append(timed(job))
                 cells = [cell(timings[name], sizes.get(name, 0) * seconds_per_byte) for name in names]
-                megabytes = max(size for each in timings.values() for _, size in each)
+                megabytes = max(timing.megabytes for each in timings.values() for timing in each)
                 print(f"| {shape.title} | {' | '.join(cells)} | {f'{megabytes:.0f}' * bool(megabytes)} |", flush=True)
 
 
-def cell(timings: list[tuple[float, float]], at_main_speed: float) -> str:
+def cell(timings: list[Timing], at_main_speed: float) -> str:
     if not timings:
         return ""
-    seconds = statistics.median(seconds for seconds, _ in timings)
+    seconds = statistics.median(timing.seconds for timing in timings)
     text = f"{seconds:.2f}, {seconds / at_main_speed:.1f}x"
     return f"**{text}**" if seconds > MOST_TIMES * at_main_speed else text
 

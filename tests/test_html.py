@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sitemill._sources.html import Headers, inspect_page, page_key, resolve
+from sitemill._sources.html import Headers, inspect_page, request_key, resolve
 
 URL = "https://example.com/docs/a"
 NOINDEX, CANONICAL, REDIRECT = "page-noindex", "page-canonical-elsewhere", "page-redirects"
@@ -126,8 +126,8 @@ def test_a_page_of_unclosed_tags_is_read_quickly_and_whole():
 
 
 def test_escaped_delimiters_stay_distinct():
-    assert page_key("https://example.com/a%2fb%7E") == page_key("https://example.com/a%2Fb~")
-    assert len({page_key(f"https://example.com/{path}") for path in ("a/b", "a%2Fb", "a%252Fb")}) == 3
+    assert request_key("https://example.com/a%2fb%7E") == request_key("https://example.com/a%2Fb~")
+    assert len({request_key(f"https://example.com/{path}") for path in ("a/b", "a%2Fb", "a%252Fb")}) == 3
 
 
 PIECES = [

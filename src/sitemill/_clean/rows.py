@@ -1,7 +1,7 @@
 """One batch from raw text to values that may be written. `build` keeps the values; `check` keeps the findings."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -200,3 +200,12 @@ class Cleaner:
                 f"every path already starts with the base path {self.base.path}: give --paths from-root to use it "
                 f"once, or --paths below-base for {self.base.url}{self.base.path}/..."
             )
+
+
+def report_unmatched_filters(run: Run, cleaners: Iterable[Cleaner]) -> None:
+    """A pattern that all sections share need match in only one."""
+    unmatched = [cleaner.filters.unmatched for cleaner in cleaners]
+    shared = {*run.options.include, *run.options.exclude}
+    for pattern in sorted(set().union(*unmatched)):
+        if pattern not in shared or all(pattern in each for each in unmatched):
+            run.findings.add("filter-unmatched", None, None, pattern)

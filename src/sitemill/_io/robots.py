@@ -10,6 +10,7 @@ from protego import Protego
 from .._model import limits
 from .._model.errors import SourceError
 from .folder import replace_file
+from .recognise import loose_address
 from .streams import unpack
 
 if TYPE_CHECKING:
@@ -102,14 +103,8 @@ def with_sitemaps(content: bytes, indexes: list[str], outdated: Collection[str] 
 
 def _is_spelling_of(written: bytes, url: bytes) -> bool:
     """With another scheme, "www." or ".gz", or as a bare path, which engines ignore."""
-    host, path = _host_and_path(written)
-    return (host, path) == _host_and_path(url) or (not host and path == _host_and_path(url)[1])
-
-
-def _host_and_path(url: bytes) -> tuple[bytes, bytes]:
-    origin = re.match(rb"(?i)(?:https?:)?//(?:www\.)?([^/]*)", url)
-    path = url[origin.end() if origin else 0 :]
-    return origin[1].lower() if origin else b"", path.removeprefix(b"/").removesuffix(b".gz")
+    theirs, ours = (loose_address(each.decode(errors="replace")).removesuffix(".gz") for each in (written, url))
+    return theirs == ours or (b"//" not in written and theirs.removeprefix("/") == ours.partition("/")[2])
 
 
 def update_robots(path: Path, indexes: list[str], outdated: Collection[str] = ()) -> bool:

@@ -18,7 +18,7 @@ from .._rows.spill import Ticket
 from .._rules import RULES
 from .._sources.crawl import Crawler
 from .._sources.document import Document
-from .._sources.html import Inspected, page_key, resolve
+from .._sources.html import Inspected, request_key, resolve
 from .._sources.live import PAGES_AT_ONCE, UNKNOWN, Visitor, trust_typed
 
 MAX_HOPS = 5
@@ -105,7 +105,7 @@ class LiveCheck:
 
     def _visit(self, urls: list[str], total: int | None = None) -> list[Inspected]:
         """What the crawl has fetched is not fetched again."""
-        known = {url: page for url in urls if (page := self._crawled.get(page_key(url)))}
+        known = {url: page for url in urls if (page := self._crawled.get(request_key(url)))}
         others = [url for url in dict.fromkeys(urls) if url not in known]
         known.update(zip(others, self._visitor.visit(others, total), strict=True))
         return [known[url] for url in urls]
@@ -149,8 +149,8 @@ class LiveCheck:
         if robots.blocks(url):
             found("sitemap-blocked", url)
         if not (document.parent or document.failed or robots.problem):
-            named = {page_key(resolve(url, each) or "") for each in robots.sitemaps}
-            if named.isdisjoint(map(page_key, trail)):
+            named = {request_key(resolve(url, each) or "") for each in robots.sitemaps}
+            if named.isdisjoint(map(request_key, trail)):
                 found("sitemap-not-in-robots", f"{url} (robots.txt names {', '.join(robots.sitemaps[:3]) or 'none'})")
 
     def _site(self) -> str:
@@ -166,7 +166,7 @@ class LiveCheck:
         source = run.findings.source(site)
         crawler = Crawler(run, run.options, source)
         try:
-            self._crawled = {page_key(page.url): page for pages in crawler.crawl(site) for page in pages}
+            self._crawled = {request_key(page.url): page for pages in crawler.crawl(site) for page in pages}
         except SourceError as error:
             run.findings.add("crawl-incomplete", source, None, str(error))
             run.gaps.append(str(error))
@@ -175,7 +175,7 @@ class LiveCheck:
         elsewhere = 0
         for rows in self._rows():
             for listed_in, line, loc, _ in rows.iter_rows():
-                unlisted.discard(key := page_key(loc))
+                unlisted.discard(key := request_key(loc))
                 if not (loc + "/").startswith(crawler.scope):
                     elsewhere += 1
                 elif crawler.complete and key not in self._crawled and loc != site:
@@ -192,7 +192,7 @@ class LiveCheck:
 
 def _hreflang_difference(listed: str, page: Inspected) -> str | None:
     def links(pairs: Any) -> dict[tuple[str, str], str]:
-        return {(code.lower().replace("_", "-"), page_key(href)): f"{code} {href}" for code, href in pairs}
+        return {(code.lower().replace("_", "-"), request_key(href)): f"{code} {href}" for code, href in pairs}
 
     words = listed.split(" ")
     sitemap, own = links(zip(words[::2], words[1::2], strict=True)), links(page.alternates)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from .._clean.rows import Cleaner
+from .._clean.rows import Cleaner, report_unmatched_filters
 from .._clean.urls import origin_of
 from .._formats import tables
 from .._model.options import JOB_GROUPS, Options
@@ -55,8 +55,7 @@ class Crawl:
                 tally.leave_out(cleaned.skipped)
                 if cleaned.rows.height:
                     yield cleaned
-            for pattern in sorted(cleaner.filters.unmatched):
-                run.findings.add("filter-unmatched", None, None, pattern)
+            report_unmatched_filters(run, [cleaner])
         self._report = replace(tally.report(), findings=run.findings.listed(), notes=run.notes, complete=not run.gaps)
         save_report(self._report, self._options)
 

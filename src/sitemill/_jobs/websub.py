@@ -1,7 +1,6 @@
 """Telling WebSub hubs that a feed has changed."""
 
 import contextlib
-import re
 from collections.abc import Iterable
 from urllib.parse import urlencode
 
@@ -9,6 +8,7 @@ import ada_url
 from lxml import etree
 
 from .._io.http import Client
+from .._io.link_header import header_links
 from .._io.streams import unpack
 from .._model import limits
 from .._model.errors import SourceError, SubmitError
@@ -61,7 +61,8 @@ def _discover(client: Client, url: str) -> list[tuple[str, str]]:
         in_feed = _feed_links(unpack(response.body.read(), limits.MAX_BYTES))
     except SourceError as error:
         raise SubmitError(f"cannot read the feed {redact(url)}: {error}") from None
-    in_headers = _header_links(", ".join(response.all("Link")))
+    links = header_links(", ".join(response.all("Link")))
+    in_headers = [(rel, link["href"]) for link in links for rel in link.get("rel", "").lower().split()]
 
     def targets(relation: str) -> list[str]:
         """WebSub has the headers looked at first."""
@@ -78,11 +79,6 @@ def _discover(client: Client, url: str) -> list[tuple[str, str]]:
         raise SubmitError(f"{redact(url)} names over {_MAX_HUBS} hubs; choose one with --endpoint")
     topic = (targets("self") or [url])[0]  # The address under which subscribers signed up.
     return [(hub, topic) for hub in hubs]
-
-
-def _header_links(header: str) -> list[tuple[str, str]]:
-    links = re.findall(r'(?i)<([^<>]*)>[^<]*?;\s*rel\s*=\s*(?:"([^"]*)"|([\w-]+))', header)
-    return [(rel, href) for href, several, one in links for rel in (several or one).lower().split()]
 
 
 def _feed_links(content: bytes) -> list[tuple[str, str]]:

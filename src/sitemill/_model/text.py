@@ -10,6 +10,7 @@ SECRETS = {
     r"(//)[^/?#\s]*@": "***@",
     r"(?i)([?&;](?:[\w-]*(?:password|passwd|pwd|token|secret|signature|credential)|sig|api_?key))=[^&;#\s]*": "=***",
 }
+SIGN_OF_A_SECRET = "[@=]"  # Each of them holds one.
 
 
 def redact(text: str) -> str:

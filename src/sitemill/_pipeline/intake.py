@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from .._clean.rows import Cleaner
+from .._clean.rows import Cleaner, report_unmatched_filters
 from .._formats.items import with_markup
 from .._model.options import Options
 from .._rows.batch import Task, mask_at, optional
@@ -52,11 +52,7 @@ class Intake:
         # News first: an article that another section lists too belongs in the news file while it is news.
         for supply in sorted(supplies, key=lambda supply: not supply.options.news):
             self._read(supply)
-        unmatched = [cleaner.filters.unmatched for cleaner in self._cleaners.values()]
-        shared = {*self.run.options.include, *self.run.options.exclude}
-        for pattern in sorted(set().union(*unmatched)):
-            if pattern not in shared or all(pattern in each for each in unmatched):
-                self.run.findings.add("filter-unmatched", None, None, pattern)
+        report_unmatched_filters(self.run, self._cleaners.values())
         if self.spool.has("unsettled"):
             self.spool.defer(self._with_settled_dates)
         self._unfit.resolve()

@@ -6,11 +6,12 @@ import re
 from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import unquote, urljoin
+from urllib.parse import urljoin
 
 from .._clean.dates import instant
 from .._formats.index import Child, render_indexes
 from .._formats.urlset import retired_stub
+from .._io.recognise import kind_of, loose_address
 from .._io.store import HTTP_URL, Store
 from .._model import limits
 from .._model.errors import OptionError, RefusedError
@@ -22,11 +23,6 @@ from .staging import Stage, Staged, digest_of
 
 BACKUP_FOLDER = ".sitemill-backup"
 Ready = dict[str, tuple[Path | None, str]]  # By name: the staged file and its digest.
-
-
-def _place(url: str) -> str:
-    """An address without what another generator may have spelled otherwise."""
-    return unquote(re.sub(r"(?i)^https?://(?:www\.)?", "", url))
 
 
 class Publication:
@@ -62,8 +58,8 @@ class Publication:
         children = [self._entry(file) for file in self.files]
         index_count = 0 if lone or not children else len(render_indexes(children + outside, options, "", {}))
         index_names = [naming.index_name(number + 1) for number in range(index_count)]
-        self._folder_url, self._outside = naming.url("", first_loc), {_place(child.url) for child in outside}
-        own = (name for name in (*names, *index_names) if _place(naming.url(name, first_loc)) in self._outside)
+        self._folder_url, self._outside = naming.url("", first_loc), {loose_address(child.url) for child in outside}
+        own = (name for name in (*names, *index_names) if loose_address(naming.url(name, first_loc)) in self._outside)
         if outside and (name := next(own, None)):
             raise OptionError(f"--also-index is for other sitemaps, and {name} is one of this set's own files")
         self._clear_the_way([*names, *index_names], {options.index_name} if overwrite else set())
@@ -132,12 +128,12 @@ class Publication:
 
     def _listed_by(self, name: str) -> list[str]:
         """The files here that another generator's index lists."""
-        if b"sitemapindex" not in self.present.head(name):
+        if kind_of(self.present.head(name)) != "index":
             return []
         text = (self.store.read(name) or b"").decode(errors="replace")
         locs = re.findall(r"loc>\s*(?:<!\[CDATA\[)?\s*([^<>\s\]]+)", text)
-        places = [_place(urljoin(self._folder_url, html.unescape(loc))) for loc in locs if "[" not in loc]
-        names = [each.removeprefix(_place(self._folder_url)) for each in places if each not in self._outside]
+        places = [loose_address(urljoin(self._folder_url, html.unescape(loc))) for loc in locs if "[" not in loc]
+        names = [each.removeprefix(loose_address(self._folder_url)) for each in places if each not in self._outside]
         return [each for each in names if is_plain_name(each) and self.present.is_foreign_sitemap(each)]
 
     def _retire(self, stage: Stage, wanted: set[str]) -> dict[str, str]:

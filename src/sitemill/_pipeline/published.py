@@ -6,13 +6,12 @@ from functools import cache
 
 from .._formats.index import TAIL, Child, read_index
 from .._formats.markup import FORMAT_VERSION, read_comment
+from .._io.recognise import kind_of
 from .._io.store import ReadableStore
 from .._model.errors import PublishError
 from .._rows.findings import Findings
 from .naming import is_plain_name, is_text_name
 from .parts import Parts
-
-_A_SITEMAP = re.compile(rb"<(?:[\w.-]+:)?(?:sitemapindex|urlset|rss|feed)\b|\A\W*https?://")
 
 
 class Published:
@@ -71,7 +70,7 @@ class Published:
         return {*(child.name for child in self.children), *self.indexes, *unretired}
 
     def is_foreign_sitemap(self, name: str) -> bool:
-        return not self.is_marked(name) and bool(_A_SITEMAP.search(self.head(name).replace(b"\0", b"")))
+        return not self.is_marked(name) and bool(kind_of(self.head(name)))
 
     def _read_journal(self) -> None:
         try:
@@ -85,7 +84,7 @@ class Published:
         """Returns whether they were there and whole."""
         main = self._naming.index_name()
         facts = self._marker(main)
-        if not facts or b"<urlset" in self.head(main) or re.search(rb"<(?:rss|feed) ", self.head(main)):
+        if not facts or kind_of(self.head(main)) in ("urlset", "feed"):
             return False
         count = int(facts["indexes"]) if facts.get("indexes", "").isdecimal() else 1
         for name in map(self._naming.index_name, range(1, count + 1)):

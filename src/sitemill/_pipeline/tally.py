@@ -5,10 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
+from .._clean.column import Column
 from .._formats.tables import csv_lines
 from .._io.folder import replace_file
 from .._model.report import Report
-from .._model.text import SECRETS
+from .._model.text import SECRETS, SIGN_OF_A_SECRET
 from .._rows.batch import BATCH_ROWS, optional
 from .._rows.run import Run
 from .._rows.spill import Buckets
@@ -62,24 +63,28 @@ class Tally:
             return
         names = pl.Series(self._run.findings.sources, dtype=pl.String)
 
-        def redacted(name: str) -> pl.Expr:
-            values = pl.col(name)
-            for pattern, mask in SECRETS.items():
-                values = values.str.replace_all(pattern, "${1}" + mask)
-            return values
-
         columns = {
             "source": pl.lit(names).gather(pl.col("source")),
             "line": pl.col("line").replace(0, None),
-            "loc": redacted("loc"),
+            "loc": pl.col("loc"),
             "outcome": pl.when(pl.col("skip") == DUPLICATE).then(pl.lit("duplicate")).otherwise(pl.lit("skipped")),
             "reason": pl.col("skip"),
-            "detail": redacted("detail"),
+            "detail": pl.col("detail"),
         }
 
         def lines(rows: pl.DataFrame) -> bytes:
-            return csv_lines(rows.sort("source", "line", "skip", "loc").select(**columns), header=False)
+            rows = rows.sort("source", "line", "skip", "loc")
+            rows = rows.with_columns(_redacted(rows["loc"]), _redacted(rows["detail"]))
+            return csv_lines(rows.select(**columns), header=False)
 
         with replace_file(Path(self._run.options.rejects), public=False) as file:
             file.write(_HEADER)
             file.writelines(self._run.map(lambda group: lines(self._run.shelf.gather(group)), self._rejects.groups()))
+
+
+def _redacted(texts: pl.Series) -> pl.Series:
+    column = Column(texts)
+    for suspects in column.where(column.has(SIGN_OF_A_SECRET)):
+        for pattern, mask in SECRETS.items():
+            suspects.replace(pattern, "${1}" + mask)
+    return column.values

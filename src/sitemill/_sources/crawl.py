@@ -18,7 +18,7 @@ from .._model.text import counted, redact
 from .._rows.batch import Task, ready
 from .._rows.run import Run
 from .document import Document, Reading
-from .html import Inspected, batch_of, page_key
+from .html import Inspected, batch_of, request_key
 from .layout import FEED_FORMATS
 from .live import PAGES_AT_ONCE, UNKNOWN, Visitor, forbidden
 
@@ -78,7 +78,7 @@ class Crawler:
     def crawl(self, url: str) -> Iterator[list[Inspected]]:
         """A verdict on every address found within the scope, a few hundred at a time."""
         start = self._start(url.partition("#")[0])
-        self._taken.add(page_key(start.url))
+        self._taken.add(request_key(start.url))
         self._learn(start, _Link(start.url))
         yield [start]
         while self._level or self._next_level:
@@ -184,7 +184,7 @@ class Crawler:
 
     def _unseen(self, urls: list[str]) -> Iterator[tuple[str, str]]:
         for url in urls:
-            key = page_key(url)
+            key = request_key(url)
             if (
                 key not in self._taken
                 and key not in self._level

@@ -13,6 +13,7 @@ import orjson
 import polars as pl
 from selectolax.lexbor import LexborHTMLParser
 
+from .._io.link_header import header_links
 from .._io.robots import ENGINE
 from .._rows.batch import Batch, places
 
@@ -22,8 +23,6 @@ _RULES_WITH_VALUES = ("max-snippet", "max-image-preview", "max-video-preview", "
 _DATE_NAMES = ("article:modified_time", "og:updated_time", "dcterms.modified", "dc.date.modified", "last-modified")
 _UNFOLLOWED = re.compile(r"(?i)\b(?:nofollow|ugc|sponsored)\b")
 _REFRESH = re.compile(r"""(?is)\s*[\d.]+\s*[;,\s]\s*(?:url\s*=\s*)?(?:'([^']*)|"([^"]*)|(.*))""")
-_HEADER_LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*)')
-_HEADER_PARAMETER = re.compile(r';\s*(\w+)\s*=\s*(?:"([^"]*)"|([^\s;,]*))')
 _TELLING_TAG = re.compile(rb"<(?i:meta|link|base|/head>)")
 _MANY_TAGS = 10_000
 _LAYOUT_TAG = re.compile(
@@ -101,13 +100,14 @@ def inspect_page(
         noindex = "X-Robots-Tag" if "noindex" in sent or "none" in sent else noindex
         directives += sent
         refresh = headers.refresh or refresh
-        relations += _header_links(headers.link, url)
+        # The page's <base> does not apply to a header.
+        relations += [{**link, "href": resolve(url, link["href"])} for link in header_links(headers.link)]
 
     canonicals, sequence = _read_relations(relations, base, page)
-    own = [page_key(each) for each in (url, *spellings)]
+    own = [request_key(each) for each in (url, *spellings)]
     moved = _REFRESH.match(refresh[:_LONGEST_VALUE])
     target = resolve(base, moved[1] or moved[2] or moved[3]) if moved and any(moved.groups()) else None
-    if target and page_key(target) not in own:
+    if target and request_key(target) not in own:
         page.skip, page.detail, page.target = "page-redirects", f"refresh to {target}", target
     elif noindex:
         page.skip, page.detail = "page-noindex", noindex
@@ -154,12 +154,6 @@ def _directives(text: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-def _header_links(header: str, url: str) -> Iterator[Attributes]:
-    for href, parameters in _HEADER_LINK.findall(header):
-        found = {name.lower(): quoted or bare for name, quoted, bare in _HEADER_PARAMETER.findall(parameters)}
-        yield found | {"href": resolve(url, href)}  # The page's <base> does not apply to a header.
-
-
 def _read_relations(relations: list[Attributes], base: str, page: Inspected) -> tuple[dict[str, str], list[str]]:
     """Give the page its alternates. Return its canonical addresses by key, and its next and previous pages."""
     canonicals, sequence = {}, []
@@ -171,7 +165,7 @@ def _read_relations(relations: list[Attributes], base: str, page: Inspected) -> 
             if language:
                 page.alternates.append((language, address))
             elif "canonical" in kinds:
-                canonicals[page_key(address)] = address
+                canonicals[request_key(address)] = address
             else:
                 sequence.append(address)
     return canonicals, sequence
@@ -188,7 +182,7 @@ def _structured_date(tree: LexborHTMLParser, url: str) -> str | None:
             for thing in _things(orjson.loads(node.text())):
                 date, about = thing.get("dateModified"), thing.get("url")
                 address = resolve(url, about) if isinstance(about, str) else url
-                if isinstance(date, str) and page_key(address or "").rstrip("/") == page_key(url).rstrip("/"):
+                if isinstance(date, str) and request_key(address or "").rstrip("/") == request_key(url).rstrip("/"):
                     return date
     return dates.pop() if len(dates) == 1 else None
 
@@ -238,7 +232,7 @@ def resolve(base: str, reference: str) -> str | None:
     return address.partition("#")[0] if address.startswith(("https://", "http://")) else None
 
 
-def page_key(url: str) -> str:
+def request_key(url: str) -> str:
     """Text that is equal for two resolved addresses that differ only in their escapes."""
     if "%" not in url:
         return url

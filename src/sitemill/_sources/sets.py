@@ -7,6 +7,7 @@ from urllib.parse import unquote, urljoin
 from .._clean.urls import origin_of
 from .._formats.markup import read_comment
 from .._io.folder import Folder
+from .._io.recognise import kind_of
 from .._io.store import HTTP_URL
 from .document import Document, Listed
 
@@ -22,12 +23,11 @@ def sitemaps_in(path: Path, below: bool = True) -> tuple[list[Path], list[Path]]
     folder = Folder(path)
     kinds: dict[str, list[Path]] = {"index": [], "urlset": [], "feed": []}
     for name in sorted(folder.names(), key=lambda name: (name != "sitemap.xml", natural_order(name))):
-        head = folder.head(name).replace(b"\0", b"").decode(errors="replace") if _CANDIDATE.fullmatch(name) else ""
-        root = re.search(r"<(?:[\w.-]+:)?(sitemapindex|urlset|rss|feed)[\s>/]|\A\W*(http)s?://", head)
-        damaged = not root and _CANDIDATE.fullmatch(name) and name.startswith("sitemap") and (path / name).is_file()
-        if (root or damaged) and "retired" not in read_comment(head):
-            kind = {"sitemapindex": "index", "rss": "feed", "feed": "feed"}.get(root[1] if root else "", "urlset")
-            kinds[kind].append(path / name)
+        if _CANDIDATE.fullmatch(name):
+            kind = kind_of(head := folder.head(name))
+            damaged = name.startswith("sitemap") and (path / name).is_file()
+            if (kind or damaged) and "retired" not in read_comment(head.decode(errors="replace")):
+                kinds.get(kind or "", kinds["urlset"]).append(path / name)
     if kinds["index"]:
         return kinds["index"], kinds["urlset"]
     if kinds["urlset"] or kinds["feed"] or not below:

@@ -15,6 +15,7 @@ from isal import igzip
 from .._io.folder import Folder
 from .._io.indexnow_key import is_key_file
 from .._io.media import CACHE_CONTROL, content_type
+from .._io.recognise import kind_of
 from .._io.streams import HEAD_BYTES, Unpacked
 from .._model import limits
 from .._model.errors import OptionError, SourceError
@@ -25,9 +26,6 @@ _PACKED_CACHE_BYTES = 64 * limits.MEBIBYTE
 _PATH = re.compile(r"(?:/[^./\\:\x00-\x1f][^/\\:\x00-\x1f]*)+")
 _LIKELY_NAME = re.compile(r"(?i)(?:\.(?:xml|gz|txt|rss|atom)|/sitemap[\w-]{0,200})$")
 _HOST = re.compile(r"([a-z0-9][a-z0-9._-]*)(?::\d+)?")
-_ROOT = re.compile(rb"(?s)(?:\xef\xbb\xbf)?(?:\s|<\?.*?\?>|<!--.*?-->)*+<(?:[\w.-]+:)?(\w+)[\s>/]")
-_SITEMAP_ROOTS = (b"sitemapindex", b"urlset", b"rss", b"feed")
-_URL_LIST = re.compile(rb"(?:\xef\xbb\xbf)?(?:https?://|\Z)")
 
 
 class Answer(NamedTuple):
@@ -133,11 +131,6 @@ class PublishedFiles:
             return packed
 
 
-def _root_of(head: bytes) -> bytes:
-    found = _ROOT.match(head)
-    return found[1] if found else b""
-
-
 def _is_public(place: Path, start: bytes) -> bool:
     if place.name == "robots.txt" or is_key_file(place.name, start):
         return True
@@ -145,15 +138,16 @@ def _is_public(place: Path, start: bytes) -> bool:
         head = Unpacked([start]).head
     except SourceError:
         return False
+    kind = kind_of(head, strictly=True)
     if not place.name.removesuffix(".gz").endswith(".txt"):
-        return _root_of(head) in _SITEMAP_ROOTS
+        return kind not in (None, "text")
     # A list of URLs could as well be a build's input.
-    return bool(_URL_LIST.match(head)) and (place.name.startswith("sitemap") or _is_listed(place))
+    return (kind == "text" or not head) and (place.name.startswith("sitemap") or _is_listed(place))
 
 
 def _is_listed(place: Path) -> bool:
     folder = Folder(place.parent)
-    indexes = (path.name for path in place.parent.glob("*.xml*") if _root_of(folder.head(path.name)) == b"sitemapindex")
+    indexes = (path.name for path in place.parent.glob("*.xml*") if kind_of(folder.head(path.name), True) == "index")
     mentions = (f"/{place.name}</loc>".encode(), f" retired={place.name} ".encode())
     return any(mention in index for index in filter(None, map(folder.read, indexes)) for mention in mentions)
 

@@ -16,6 +16,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.types import MapType
 
+from .._clean.rows import report_unmatched_filters
 from .._formats.index import Child
 from .._io.store import Store
 from .._model.errors import RefusedError
@@ -87,8 +88,7 @@ class ClusterIntake(Intake):
             self.first_loc = self.first_loc or account.first_loc
             self.origins |= account.origins
         cleaner.finish()
-        for pattern in sorted(cleaner.filters.unmatched):
-            self.run.findings.add("filter-unmatched", None, None, pattern)
+        report_unmatched_filters(self.run, [cleaner])
         self._told = self._told._replace(first_loc=self.first_loc, evidence=cleaner.evidence())
         read = Counter({account.partition: account.read for account in accounts})  # An empty one may tell nothing.
         starts = sql.lit([0, *itertools.accumulate(read[number] for number in range(max(read, default=0)))])
