@@ -335,3 +335,22 @@ def test_rejects_hide_what_messages_hide():
 def test_host_placeholder_needs_by_host(options):
     with pytest.raises(sitemill.OptionError, match="--by-host"):
         sitemill.build(["/a"], "out", base_url="https://shop.example", **options)
+
+
+def test_full_spill_disk_names_the_option_and_publishes_nothing():
+    resource = pytest.importorskip("resource")
+    Path("in.txt").write_text("".join(f"/{number}/{'a' * 1000}\n" for number in range(50_000)))
+    limit = (1_000_000, 1_000_000)
+    arguments = ["build", "in.txt", "--base-url", BASE, "--out", "out", "--spill-dir", "."]
+    result = spawn(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, limit))
+    assert (result.returncode, os.listdir()) == (2, ["in.txt"])
+    assert result.stderr.startswith("Error: cannot spill to .: ")
+    assert result.stderr.endswith("; see --spill-dir\n")
+
+
+def test_row_whose_canonical_column_names_another_page_is_left_out():
+    rows = [f"{BASE}/a,{BASE}/a", f"{BASE}/b,{BASE}/a", f"{BASE}/é,/%c3%a9", f"{BASE}/d,"]
+    Path("crawl.csv").write_text("\n".join(["Address,Canonical Link Element 1", *rows]), encoding="utf-8")
+    report = sitemill.build("crawl.csv", "out", base_url=BASE)
+    assert set_locs("out") == [f"{BASE}/a", f"{BASE}/%C3%A9", f"{BASE}/d"]
+    assert report.count("page-canonical-elsewhere") == 1

@@ -1,5 +1,6 @@
 """Frames kept on disk, and the partitioned group-by-key that bounds every job's memory."""
 
+import io
 import os
 import tempfile
 import threading
@@ -92,7 +93,7 @@ class Shelf:
         assert ticket.file
         with ticket.file.lock:
             ticket.file.handle.seek(ticket.place)
-            data = ticket.file.handle.read(ticket.size)
+            data = io.BytesIO(ticket.file.handle.read(ticket.size))  # Given bare bytes, Polars would copy them.
         return pl.read_ipc_stream(data)
 
     def gather(self, held: Sequence[Ticket | pl.DataFrame]) -> pl.DataFrame:

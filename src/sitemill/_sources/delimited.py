@@ -92,6 +92,7 @@ class _Parse:
             cells = pl.read_csv(
                 b"".join([heading, *(part.text for part in parts)]),
                 has_header=False,
+                raise_if_empty=False,  # Its test would copy the text.
                 separator=self.separator,
                 schema=dict.fromkeys(self.names, pl.String),
             ).slice(1)
