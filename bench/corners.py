@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import http.server
+import re
 import subprocess
 import sys
 import threading
@@ -10,7 +11,7 @@ import threading
 import polars as pl
 from databases import fill_sqlite, mariadb_with, postgresql_with
 from harness import BASE, SITEMILL, Case, emptied, made, main_csv, size_of
-from shapes import rich_jsonl, videos_jsonl
+from shapes import rich_jsonl, shape_csv, videos_jsonl
 
 MOST_TIMES = 3
 FLAGS = [
@@ -57,6 +58,22 @@ class Corners:
             yield self.case(f"`{flags}`", self.build(self.main, *flags.split()))
         videos = videos_jsonl(self.work, self.rows // 10)
         yield self.case("`--format mrss`, a tenth as many videos", self.build(videos, "--format", "mrss"), videos)
+        yield self.case("`--changes`", self.build(self.main, "--changes", self.out / "changes.jsonl"))
+        robots = self.work / "robots.txt"
+        robots.write_text("User-agent: *\nDisallow: /brands/ka\nDisallow: /*?color=lo\n")
+        yield self.case("`--robots` that blocks one URL in a hundred", self.build(self.main, "--robots", robots))
+        hosts = shape_csv(self.work, "hosts", self.rows)
+        yield self.case("`--by-host`, 5,000 hosts", [*SITEMILL, "build", hosts, "--by-host", "--out", self.out], hosts)
+        row = pl.int_range(pl.len())
+        groups = made(
+            self.work / f"groups-{self.rows}.csv",
+            lambda to: (
+                pl.read_csv(self.main)
+                .with_columns(group=row // 2, lang=pl.lit(pl.Series(["en", "de"])).gather(row % 2))
+                .write_csv(to)
+            ),
+        )
+        yield self.case("Translations by `group`, two to a page", self.build(groups), groups)
 
     def tables(self):
         main = self.main
@@ -122,6 +139,21 @@ class Corners:
         children = main_csv(self.work, self.rows // 4)  # The most that an index takes.
         command = [*SITEMILL, "index", children, "--out", self.out / "sitemap.xml"]
         yield self.case(f"`index` of {self.rows // 4:,} files", command, 0.25)
+        yield self.case("`check --format html`", [*SITEMILL, "check", published, "--format", "html"], published)
+        yield self.case("`robots`", [*SITEMILL, "robots", published, "--out", self.out / "robots.txt"])
+        changes = made(
+            self.work / f"changes-{self.rows}.jsonl",
+            lambda to: pl.read_csv(self.main).select(change=pl.lit("added"), loc="loc").write_ndjson(to),
+        )
+        flags = ["--changes", changes, "--key", "0" * 32, "--endpoint", "http://127.0.0.1:9/", "--dry-run"]
+        yield self.case("`submit indexnow --dry-run`", [*SITEMILL, "submit", "indexnow", *flags], changes)
+        with subprocess.Popen([*SITEMILL, "serve", published, "--port", "0"], stderr=subprocess.PIPE) as server:
+            try:
+                address = re.search(r"http://[\d.:]+", server.stderr.readline().decode())[0]
+                files = [f"{address}/{path.name}" for path in published.glob("*-*")]
+                yield self.case("`list` of every file from `serve`", [*SITEMILL, "list", *files], published)
+            finally:
+                server.terminate()
 
 
 def cases(work, scale):
