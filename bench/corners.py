@@ -63,7 +63,13 @@ class Corners:
         robots.write_text("User-agent: *\nDisallow: /brands/ka\nDisallow: /*?color=lo\n")
         yield self.case("`--robots` that blocks one URL in a hundred", self.build(self.main, "--robots", robots))
         hosts = shape_csv(self.work, "hosts", self.rows)
-        yield self.case("`--by-host`, 5,000 hosts", [*SITEMILL, "build", hosts, "--by-host", "--out", self.out], hosts)
+        fewer = made(
+            self.work / f"fewer-hosts-{self.rows}.csv",
+            lambda to: to.write_bytes(re.sub(rb"//shop\d*(\d\d)\.", rb"//shop\1.", hosts.read_bytes())),
+        )
+        for count, source in {"110": fewer, "5,000": hosts}.items():
+            command = [*SITEMILL, "build", source, "--by-host", "--out", self.out]
+            yield self.case(f"`--by-host`, {count} hosts", command, source)
         row = pl.int_range(pl.len())
         groups = made(
             self.work / f"groups-{self.rows}.csv",

@@ -13,7 +13,7 @@ TAIL = "</sitemapindex>\n"
 _RECORDED = ("name", "section", "number", "urls", "sha256", "rolling", "first")
 
 
-@dataclass
+@dataclass(slots=True)
 class Child:
     """One entry. A child with no `name` is somebody else's file."""
 

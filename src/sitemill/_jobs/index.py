@@ -67,9 +67,11 @@ def _children(run: Run, sitemaps: Any, tally: Tally) -> list[Child]:
     cleaner.finish()
     rows = stacked([batch.rows for batch in cleaned]).sort("source", "line", maintain_order=True)
     rows = cleaner.settle_dates(rows) if "unsettled" in rows.columns else rows
-    rows = rows.with_columns(optional(rows, "lastmod").first(ignore_nulls=True).over("loc"))
-    rows = tally.without(rows, ~rows["loc"].is_first_distinct(), DUPLICATE)
-    return [Child(loc, lastmod) for loc, lastmod in rows.select("loc", "lastmod").iter_rows()]
+    rows = rows.with_columns(optional(rows, "lastmod"))
+    if not (firsts := rows["loc"].is_first_distinct()).all():
+        rows = rows.with_columns(optional(rows, "lastmod").first(ignore_nulls=True).over("loc"))
+        rows = tally.without(rows, ~firsts, DUPLICATE)
+    return list(map(Child, rows["loc"].to_list(), rows["lastmod"].to_list()))
 
 
 def _write(indexes: list[tuple[bytes, int]], out: Any, first_loc: str, options: Options, report: Report) -> None:

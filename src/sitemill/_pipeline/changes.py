@@ -38,14 +38,19 @@ class Changes:
 
     def added(self, rows: pl.DataFrame) -> None:
         """In a first build, where nothing can cancel them."""
-        self._record(rows.select(change=pl.lit("added"), loc="loc"))
+        self.counts["added"] += rows.height
+        if self._run.options.changes:
+            self._keep(rows.select(change=pl.lit("added"), loc="loc"))
 
     def net(self) -> None:
         for found in self._run.map(self._net, self._moves.groups()):
             removed = found.filter(change="removed")
             self.removed_by_part.update(dict(removed["part"].value_counts().rows()))
             self.removed_by_origin.update(dict(origins_of(removed["loc"]).value_counts().rows()))
-            self._record(found.select("change", "loc"))
+            for change, count in found["change"].value_counts().rows():
+                self.counts[change] += count
+            if self._run.options.changes:
+                self._keep(found.select("change", "loc"))
 
     def _net(self, group: list[Ticket]) -> pl.DataFrame:
         columns = dict.fromkeys(("loc", "old", "new", "part"), pl.String)
@@ -68,10 +73,8 @@ class Changes:
         )
         return pages.select("loc", "part", change=change).drop_nulls("change").filter(pl.col("loc") != "").sort("loc")
 
-    def _record(self, rows: pl.DataFrame) -> None:
-        for change, count in rows["change"].value_counts().rows():
-            self.counts[change] += count
-        if self._run.options.changes and rows.height:
+    def _keep(self, rows: pl.DataFrame) -> None:
+        if rows.height:
             self._lines.append(self._run.shelf.put(rows))
 
     def append_to(self, path: Path) -> None:

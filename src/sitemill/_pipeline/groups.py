@@ -56,7 +56,7 @@ def _links(members: pl.DataFrame, x_default: str | None) -> pl.DataFrame:
     links = pl.concat([members.filter(_CODE != X_DEFAULT).sort(_CODE), defaults])
     links = links.select("group", rel=pl.lit("alternate"), hreflang="lang", href="loc")
     markup = links.select("group", links=item_markup(ALTERNATES, links))
-    return markup.group_by("group").agg(pl.col("links").str.join(""))
+    return markup.group_by("group").agg("links").with_columns(pl.col("links").list.join(""))
 
 
 def _beside_own(rows: pl.DataFrame) -> pl.Expr:

@@ -5,6 +5,7 @@ extension that it uses.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 import polars as pl
 
@@ -25,6 +26,7 @@ _KINDS = [extension.name for extension in EXTENSIONS]
 class Renderer:
     def __init__(self, intake: Intake, chosen: Format, parts: Parts) -> None:
         self._intake, self._format, self._parts = intake, chosen, parts
+        self._room = cache(lambda key: Room(chosen, parts[key]))
         options = intake.run.options
         self._home = None if options.base_url or options.by_host else origin_of(intake.first_loc or "") + "/"
 
@@ -50,7 +52,7 @@ class Renderer:
     def _without_too_large(self, rows: pl.DataFrame, keys: pl.Series, kinds: list[str]) -> pl.DataFrame:
         largest = rows["size"].max()
         for key in keys.unique():
-            room = Room(self._format, self._parts[key])
+            room = self._room(key)
             if isinstance(largest, int) and largest > room.bytes(tuple(kinds)):
                 bare = room.bytes(())
                 heads = [pl.col(name).is_not_null() * (bare - room.bytes((name,))) for name in kinds]

@@ -141,7 +141,10 @@ def joined(batches: list[Batch], order: tuple[str, ...] = ("source", "line")) ->
 
 def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
     """Frames one below the other, whichever optional columns each has."""
-    return frames[0] if len(frames) == 1 else pl.concat(frames, how="diagonal_relaxed")
+    if len(frames) == 1:
+        return frames[0]
+    alike = all(frame.columns == frames[0].columns and frame.dtypes == frames[0].dtypes for frame in frames)
+    return pl.concat(frames, how="vertical" if alike else "diagonal_relaxed")  # The first is several times faster.
 
 
 def mask_at(positions: pl.Series, length: int) -> pl.Series:

@@ -7,7 +7,9 @@ import threading
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from functools import lru_cache
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -15,11 +17,14 @@ from .._model.errors import OptionError, PublishError
 from .._model.limits import MEBIBYTE
 from .batch import stacked
 
+T = TypeVar("T")
+
 IN_MEMORY_BYTES = 32 * MEBIBYTE  # A job that shelves no more than this never touches the disk.
 GROUP_BYTES = 24 * MEBIBYTE  # What is partitioned at a time.
 FILE_BYTES = 16 * MEBIBYTE
 HASH_PARTITIONS = 256
 _PLAIN_ARROW = pl.CompatLevel.oldest()  # Its strings are smaller, and three times as fast to read back.
+_BLOCK_BYTES = 48 * 1024  # Smaller buckets share a block, as each has a fixed cost.
 _WORTH_HOLDING = 2 * MEBIBYTE
 
 
@@ -32,6 +37,7 @@ class Ticket(NamedTuple):
     file: "_File | None"
     place: int | bytes | pl.DataFrame  # An offset in the file, or the data itself.
     size: int
+    rows: tuple[int, int] | None = None  # The first and their number, if it is for only some of what lies there.
 
 
 class _File:
@@ -52,6 +58,7 @@ class Shelf:
         self._current: dict[int, _File] = {}
         self._closers: list[Callable[[], object]] = []
         self._held = self._spilled = 0
+        self._shared_block = lru_cache(1024)(self.get)
         if folder is not None:
             try:
                 self._own_file()
@@ -86,8 +93,10 @@ class Shelf:
             raise PublishError(f"cannot spill to {where}: {error}; see --spill-dir") from None
 
     def get(self, ticket: Ticket) -> pl.DataFrame:
+        if ticket.rows and not isinstance(ticket.place, pl.DataFrame):
+            return self._shared_block(ticket._replace(rows=None)).slice(*ticket.rows)
         if isinstance(ticket.place, pl.DataFrame):
-            return ticket.place.clone()
+            return ticket.place.slice(*ticket.rows or (0, None))
         if isinstance(ticket.place, bytes):
             return pl.read_ipc_stream(ticket.place)
         assert ticket.file
@@ -100,6 +109,7 @@ class Shelf:
         return stacked([self.get(each) if isinstance(each, Ticket) else each for each in held])
 
     def close(self) -> None:
+        self._shared_block.cache_clear()
         for close in self._closers:
             close()
 
@@ -133,11 +143,21 @@ class Buckets:
     def _distribute(self, unsorted: list[Ticket | pl.DataFrame]) -> None:
         if unsorted:
             rows = self._shelf.gather(unsorted).with_columns(self._bucket).rechunk()
-            parts = rows.partition_by("_bucket", as_dict=True, include_key=False)
-            tickets = {number: self._shelf.put(part) for (number,), part in parts.items()}
+            tickets = list(self._shelved(rows))
             with self._lock:
-                for number, ticket in tickets.items():
+                for number, ticket in tickets:
                     self._sorted[number].append(ticket)
+
+    def _shelved(self, rows: pl.DataFrame) -> Iterator[tuple[Any, Ticket]]:
+        buckets = rows.select("_bucket").with_row_index().group_by("_bucket").agg("index").sort("_bucket")
+        counts = list(zip(buckets["_bucket"].to_list(), buckets["index"].list.len().to_list(), strict=True))
+        rows, at = rows.drop("_bucket")[buckets["index"].explode()], 0
+        for block in _runs(counts, itemgetter(1), _BLOCK_BYTES * rows.height // _size(rows)):
+            ticket, start = self._shelf.put(rows.slice(at, sum(count for _, count in block))), 0
+            for number, count in block:
+                yield number, ticket._replace(rows=(start, count)) if block[1:] else ticket
+                start += count
+            at += start
 
     def _sort(self) -> None:
         with self._lock:
@@ -161,9 +181,9 @@ class Buckets:
     def stream(self, number: int | str) -> Iterator[pl.DataFrame]:
         """Take a bucket of any size, in pieces."""
         self._sort()
-        tickets = self._sorted.pop(number, [])[::-1]
-        while tickets:
-            yield self._shelf.get(tickets.pop())
+        runs = list(_runs(self._sorted.pop(number, []), lambda ticket: ticket.size, _WORTH_HOLDING))[::-1]
+        while runs:
+            yield self._shelf.gather(runs.pop())
 
     def groups(self) -> list[list[Ticket]]:
         """Take all the rows, as groups of whole buckets that are small enough to `gather`."""
@@ -171,16 +191,24 @@ class Buckets:
             tickets = [each if isinstance(each, Ticket) else self._shelf.put(each) for each in self._taken()]
             return [tickets] if tickets else []
         self._sort()
-        groups: list[list[Ticket]] = []
-        room = 0
-        for number in sorted(self._sorted):
-            size = sum(ticket.size for ticket in self._sorted[number])
-            if size > room:
-                groups.append([])
-                room = GROUP_BYTES // 4  # A join takes several times the size of its rows, and several run at once.
-            groups[-1] += self._sorted.pop(number)
-            room -= size
-        return groups
+        buckets = [self._sorted.pop(number) for number in sorted(self._sorted)]
+        # A join takes several times the size of its rows, and several run at once.
+        runs = _runs(buckets, lambda tickets: sum(ticket.size for ticket in tickets), GROUP_BYTES // 4)
+        return [[ticket for tickets in run for ticket in tickets] for run in runs]
+
+
+def _runs(items: list[T], size: Callable[[T], int], most: int) -> Iterator[list[T]]:
+    """Neighbours together, up to a size. A larger item stands alone."""
+    run: list[T] = []
+    room = most
+    for item in items:
+        if (needed := size(item)) > room and run:
+            yield run
+            run, room = [], most
+        run.append(item)
+        room -= needed
+    if run:
+        yield run
 
 
 def by_key(shelf: Shelf, key: str) -> Buckets:
