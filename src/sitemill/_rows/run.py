@@ -1,4 +1,4 @@
-"""What one job shares: options, findings, clock, threads, spill file and HTTP client."""
+"""What one job shares: options, findings, clock, threads, spill files and HTTP client."""
 
 import os
 from collections import deque
