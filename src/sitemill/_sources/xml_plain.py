@@ -129,19 +129,21 @@ class ParseUrlset:
 
     def _second_chance(self, column: Column, extensions: tuple[Extension, ...]) -> None:
         """Mend what is common and simple. What still is not plain becomes null."""
-        column.values = without_cdata(column.values)
+        written = column.values
+        column.values = without_cdata(written)
         for part in column.where(column.has_text("&") & ~column.has_text("<!--")):
             others = part.values.str.replace_all(ANY_ENTITY, "")
             for bare in part.where(others.str.contains("&", literal=True) & ~others.str.contains(_REFERENCE)):
                 bare.note("xml-bare-ampersand")
                 bare.values = bare.values.str.replace_many([*ENTITIES, "&"], [*ENTITIES, "&amp;"], leftmost=True)
-        for part in column.where(~column.has(_grammar(extensions, ordered=True))):
-            fits = part.has(_grammar(extensions, ordered=False)) & part.has_text("<loc>")
+        mended = column.values.zip_with(column.values != written, written.clear(len(written)))
+        for part in column.where(~mended.str.contains(_grammar(extensions, ordered=True)).fill_null(False)):
+            part.reject("", ~part.has(_grammar(extensions, ordered=False)))
+            part.reject("", ~part.has_text("<loc>"))
             for name in CORE_FIELDS:
-                fits &= part.values.str.count_matches(f"<{name}>", literal=True) < 2
+                part.reject("", part.values.str.count_matches(f"<{name}>", literal=True) > 1)
             if IMAGES in extensions:
-                fits &= ~part.has(_REPEATED_IN_IMAGE)
-            part.reject("", ~fits)
+                part.reject("", part.has(_REPEATED_IN_IMAGE))
             part.note("element-order")
 
     def _extract(self, pieces: pl.DataFrame, fields: list[str], extensions: tuple[Extension, ...]) -> Batch:
