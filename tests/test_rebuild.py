@@ -303,3 +303,14 @@ def test_a_lone_text_file_at_its_address_is_guarded(site):
     site.routes["/sitemap.txt"] = "".join(f"{BASE}{page.loc}\n" for page in pages())
     with pytest.raises(sitemill.RefusedError, match="28 of the 30"):
         build(pages(2), previous=site.url, format="txt", no_index=True)
+
+
+def test_changes_far_into_a_large_file_are_found():
+    pages = {f"{BASE}/{number}/{'a' * 1500}": "2026-01-01" for number in range(7000)}
+    sitemill.build(pages.items(), "out")
+    locs = list(pages)
+    pages[locs[6900]] = "2026-02-02"
+    del pages[locs[3500]]
+    report = sitemill.build(reversed(pages.items()), "out")
+    assert report.changes == {"added": 0, "changed": 1, "removed": 1}
+    assert set_locs("out") == list(pages)

@@ -66,9 +66,8 @@ class Placer:
         else:
             for newcomers in self._spool.map(self._without_stayers, "Placing"):
                 self._newcomers.add(newcomers)
-            for load, overflow in self._run.map(
-                self._refill, enumerate(self._previous.lots), lambda each: each[1].size
-            ):
+            lots = enumerate(self._previous.lots)
+            for load, overflow in self._run.map(self._refill, lots, lambda each: each[1].size):
                 for rows in overflow:
                     self._moved.add(rows)
                 yield from [load] if load else []
@@ -171,9 +170,8 @@ class Placer:
         for rows, spans in packed(frames, room):
             empty = False
             yield Load(part, rows, [(span, next(numbers)) for span in spans])
-        if (
-            empty and part.supply.options.news and part.key not in self._with_stayers
-        ):  # Its address must go on answering.
+        # A news file's address must go on answering.
+        if empty and part.supply.options.news and part.key not in self._with_stayers:
             yield Load(part, _NO_ROWS.to_frame(), [(Span(0, 0, 0, 0, ("news",)), 1)])
 
     def _arriving(self, rows: pl.DataFrame) -> pl.DataFrame:

@@ -52,8 +52,8 @@ class _FeedCollector(Collector):
             if text and not (name == "link" and len(child)):
                 texts.setdefault(name, text)
         lastmod = next((texts[name] for name in _DATES if name in texts), None)
-        values = {"loc": texts.get("link"), "guid": texts.get("guid"), "lastmod": lastmod, "title": texts.get("title")}
-        self._add(self._line_of(element), {**values})
+        values: Values = {"loc": texts.get("link"), "guid": texts.get("guid"), "title": texts.get("title")}
+        self._add(self._line_of(element), values | {"lastmod": lastmod})
 
 
 def _video(content: Element, item: Element) -> Values:
