@@ -12,6 +12,7 @@ from support import BASE, run, serving, sitemapindex, urlset
 
 import sitemill
 from sitemill import Page, SourceError, Sources
+from sitemill._formats.urlset import retired_stub
 from sitemill._io import http
 from sitemill._model import limits
 
@@ -193,3 +194,9 @@ def test_password_is_sent_and_never_shown(site):
     assert all(request.headers["Authorization"] for request in site.requests)
     assert A in listed.stdout
     assert "hunter2" not in listed.output + Path("report.json").read_text()
+
+
+def test_retired_file_saved_as_utf16_is_not_read_as_part_of_the_set(tmp_path):
+    (tmp_path / "sitemap-1.xml").write_text(urlset("https://example.com/a"))
+    (tmp_path / "sitemap-2.xml").write_text(retired_stub("sitemap.xml", "2026-01-01").decode(), encoding="utf-16")
+    assert [file.urls for file in sitemill.check(tmp_path).files] == [1]

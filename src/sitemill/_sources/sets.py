@@ -24,7 +24,7 @@ def sitemaps_in(path: Path, below: bool = True) -> tuple[list[Path], list[Path]]
     kinds: dict[str, list[Path]] = {"index": [], "urlset": [], "feed": []}
     for name in sorted(folder.names(), key=lambda name: (name != "sitemap.xml", natural_order(name))):
         if _CANDIDATE.fullmatch(name):
-            kind = kind_of(head := folder.head(name))
+            kind = kind_of(head := folder.head(name).replace(b"\0", b""))
             damaged = name.startswith("sitemap") and (path / name).is_file()
             if (kind or damaged) and "retired" not in read_comment(head.decode(errors="replace")):
                 kinds.get(kind or "", kinds["urlset"]).append(path / name)
