@@ -9,7 +9,7 @@ import sys
 import threading
 
 import polars as pl
-from databases import fill_sqlite, mariadb_with, postgresql_with
+from databases import mariadb_with
 from harness import BASE, SITEMILL, Case, emptied, made, main_csv, size_of
 from shapes import rich_jsonl, shape_csv, videos_jsonl
 
@@ -102,14 +102,8 @@ class Corners:
         yield self.case("From standard input", ["sh", "-c", 'cat "$0" | "$@"', main, *self.build("-")])
         with _served(self.work) as address:
             yield self.case("From HTTP", self.build(f"{address}/{main.name}"))
-
-    def databases(self):
-        query = ("--query", "select loc, lastmod from pages")
-        database = made(self.work / f"main-{self.rows}.db", lambda to: fill_sqlite(self.main, to))
-        yield self.case("From SQLite", self.build(database, *query))
-        for name, server in {"PostgreSQL": postgresql_with, "MariaDB": mariadb_with}.items():
-            with server(self.main) as url:
-                yield self.case(f"From {name}", self.build(url, *query))
+        with mariadb_with(main) as url:  # The other databases have targets of their own.
+            yield self.case("From MariaDB", self.build(url, "--query", "select loc, lastmod from pages"))
 
     def objects(self):
         for name, pages in OBJECTS.items():
@@ -164,7 +158,7 @@ class Corners:
 
 def cases(work, scale):
     corners = Corners(work, int(2_000_000 * scale))
-    for kind in ("options", "tables", "databases", "objects", "sitemaps", "outputs"):
+    for kind in ("options", "tables", "objects", "sitemaps", "outputs"):
         yield from getattr(corners, kind)()
 
 

@@ -107,10 +107,13 @@ class CommonForms(Generic[R]):
         while len(untried) >= FEWEST and misses < _MOST_MISSES:
             sample = untried[len(untried) // 2]
             form = Form(texts[sample], fixed) if len(texts[sample]) <= _LONGEST_SAMPLE else None
-            fits = texts.gather(untried).str.contains(form.pattern) if form and form.is_usable else untried == sample
+            if not (form and form.is_usable):
+                untried, misses = untried.filter(untried != sample), misses + 1
+                continue
+            fits = texts.gather(untried).str.contains(form.pattern)
             positions, untried = untried.filter(fits), untried.filter(~fits & (untried != sample))
-            result = parse(form.marked) if form and form.is_usable and len(positions) * 2 >= FEWEST else None
-            if form and result is not None:
+            result = parse(form.marked) if len(positions) * 2 >= FEWEST else None
+            if result is not None:
                 self.found.append((positions, result, form.filler(texts.gather(positions))))
                 self.rest.scatter(positions, False)
             misses += result is None or len(positions) * 20 < len(untried)

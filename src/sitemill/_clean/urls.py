@@ -83,7 +83,7 @@ def canonical_origin(url: str, any_host: bool = False) -> str:
 
 class Addresses(Column):
     before_policy: pl.Series
-    unusual: pl.Series  # Those that may be suspicious.
+    suspects: pl.Series  # The few that `note_suspicious` need look at.
     typed_escapes: bool
 
 
@@ -119,7 +119,7 @@ def clean_urls(
         _clean_rest(part, fragments)
 
     hinted = [positions for mark, positions in column.noted if mark == _UNUSUAL]
-    column.unusual = mask_at(pl.concat([pl.Series(dtype=pl.UInt32), *hinted]), len(raw))
+    column.suspects = mask_at(pl.concat([pl.Series(dtype=pl.UInt32), *hinted]), len(raw))
     column.noted = [(mark, positions) for mark, positions in column.noted if mark != _UNUSUAL]
     column.before_policy = column.values
     if policy:
@@ -257,8 +257,8 @@ _UNUSUAL = rf"[^{LEGAL}]|/\.|{_HINTS}"  # One search finds the few addresses tha
 
 def note_suspicious(column: Addresses) -> None:
     """Valid addresses that are unlikely to be canonical."""
-    for unusual in column.where(column.unusual):
-        for part in unusual.where(unusual.has(_HINTS)):
+    for suspects in column.where(column.suspects):
+        for part in suspects.where(suspects.has(_HINTS)):
             part.note("loc-double-encoded", part.has(r"%25[2-9A-Fa-f][0-9A-Fa-f]|&amp;"))
             part.note("loc-tracking-parameter", part.has(f"[?&](?:{TRACKING_NAMES})="))
             part.note("loc-session-parameter", part.has(f"(?i)[?&;](?:{SESSION_NAMES})="))

@@ -39,8 +39,7 @@ class Changes:
     def added(self, rows: pl.DataFrame) -> None:
         """In a first build, where nothing can cancel them."""
         self.counts["added"] += rows.height
-        if self._run.options.changes:
-            self._keep(rows.select(change=pl.lit("added"), loc="loc"))
+        self._keep(rows, pl.lit("added"))
 
     def net(self) -> None:
         for found in self._run.map(self._net, self._moves.groups()):
@@ -49,8 +48,7 @@ class Changes:
             self.removed_by_origin.update(dict(origins_of(removed["loc"]).value_counts().rows()))
             for change, count in found["change"].value_counts().rows():
                 self.counts[change] += count
-            if self._run.options.changes:
-                self._keep(found.select("change", "loc"))
+            self._keep(found, pl.col("change"))
 
     def _net(self, group: list[Ticket]) -> pl.DataFrame:
         columns = dict.fromkeys(("loc", "old", "new", "part"), pl.String)
@@ -73,9 +71,9 @@ class Changes:
         )
         return pages.select("loc", "part", change=change).drop_nulls("change").filter(pl.col("loc") != "").sort("loc")
 
-    def _keep(self, rows: pl.DataFrame) -> None:
-        if rows.height:
-            self._lines.append(self._run.shelf.put(rows))
+    def _keep(self, rows: pl.DataFrame, change: pl.Expr) -> None:
+        if self._run.options.changes and rows.height:
+            self._lines.append(self._run.shelf.put(rows.select(change=change, loc="loc")))
 
     def append_to(self, path: Path) -> None:
         """After whatever has not been submitted yet, and whole or not at all."""

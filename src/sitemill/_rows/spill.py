@@ -76,8 +76,9 @@ class Shelf:
     def put(self, frame: pl.DataFrame) -> Ticket:
         if self._held < IN_MEMORY_BYTES:
             # A few rows filtered out of a frame would keep all its text in memory, so they are copied.
-            data = frame if _size(frame) > _WORTH_HOLDING else frame.write_ipc_stream(None).getvalue()
-            size = len(data) if isinstance(data, bytes) else _size(frame)
+            size = _size(frame)
+            data = frame if size > _WORTH_HOLDING else frame.write_ipc_stream(None).getvalue()
+            size = len(data) if isinstance(data, bytes) else size
             self._held += size
             return Ticket(None, data, size)
         try:
